@@ -1,0 +1,1 @@
+"""The `ldct` command."""

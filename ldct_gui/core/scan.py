@@ -1,0 +1,139 @@
+"""Projections with everything needed to interpret them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.frame import PatientFrame
+from ldct_gui.core.geometry import Geometry
+from ldct_gui.core.volume import Volume
+
+FLOOR_PHOTONS = 1.0
+"""Counts are raised to this before the logarithm. Likelihoods see the counts as measured."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Scan:
+    """A stack of sinograms. A ray measures `I = Poisson(I0 exp(-p)) + Normal(0, sigma^2)`."""
+
+    projections: np.ndarray = field(repr=False)
+    """(slices, views, channels), possibly mapped from a file. Never written to."""
+
+    values: Literal["counts", "line-integrals"]
+    geometry: Geometry
+    incident_photons: np.ndarray | None = field(default=None, repr=False)
+    """I0, with three axes that broadcast to `projections`. None until it has been estimated."""
+
+    electronic_variance: float | None = None
+    """Sigma squared, in photons squared. None until it has been estimated."""
+
+    water_per_mm: float | None = None
+    """Without it, images are attenuation and are not labelled HU."""
+
+    slice_mm: float | None = None
+    """Distance between slices; None when unknown, or when they aren't neighbours."""
+
+    origin: Literal["measured", "simulated"] = "measured"
+    high_dose: np.ndarray | None = field(default=None, repr=False)
+    """Line integrals of the paired high-dose scan, shaped like `projections`."""
+
+    reference: np.ndarray | None = field(default=None, repr=False)
+    """True images on the scan's grid, in its unit. For scores only, never for training."""
+
+    frame: PatientFrame | None = field(default=None, repr=False)
+    """Where the reconstructed images lie in the patient."""
+
+    name: str = field(default="", repr=False)
+    """For the screen only: it may identify the patient."""
+
+    patient: str | None = field(default=None, repr=False)
+    """Any label that is equal for all data of one patient. It may identify them."""
+
+    warnings: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        shape, expected = self.projections.shape, (self.geometry.views, self.geometry.channels)
+        if shape[1:] != expected or not shape[0]:
+            raise LdctError(
+                f"The projections are {shape}, but the geometry needs "
+                f"(slices, {expected[0]} views, {expected[1]} channels)."
+            )
+        if self.high_dose is not None and self.high_dose.shape != shape:
+            raise LdctError(
+                f"The high-dose partner is {self.high_dose.shape} but the scan is {shape}. "
+                "Partners must share a geometry."
+            )
+        if (incident := self.incident_photons) is not None:
+            fits = incident.ndim == 3 and all(
+                have in (1, need) for have, need in zip(incident.shape, shape, strict=True)
+            )
+            if not fits:
+                raise LdctError(f"incident_photons {incident.shape} doesn't fit the scan {shape}.")
+            if not (np.isfinite(incident).all() and incident.min() > 0):
+                raise LdctError("incident_photons must be finite and above zero.")
+
+    def __len__(self) -> int:
+        return len(self.projections)
+
+    def select(self, slices: slice) -> "Scan":
+        """Some neighbouring slices, without a copy."""
+        incident = self.incident_photons
+        return replace(
+            self,
+            projections=self.projections[slices],
+            incident_photons=incident
+            if incident is None or len(incident) == 1
+            else incident[slices],
+            high_dose=None if self.high_dose is None else self.high_dose[slices],
+            reference=None if self.reference is None else self.reference[slices],
+            frame=None if self.frame is None else self.frame.select(slices),
+        )
+
+    def noise(self) -> tuple[np.ndarray, float]:
+        """I0 as float32, and sigma squared."""
+        if self.incident_photons is None:
+            raise LdctError("The scan has no incident_photons. Give them, or open it with `load`.")
+        return self.incident_photons.astype(np.float32), self.electronic_variance or 0.0
+
+    def counts(self) -> np.ndarray:
+        """I as float32; it may be fractional, zero or negative. `select` first on long scans."""
+        stored = np.asarray(self.projections, np.float32)
+        return stored if self.values == "counts" else self.noise()[0] * np.exp(-stored)
+
+    def line_integrals(self) -> np.ndarray:
+        """`ln(I0 / I)` as float32. `select` first on long scans."""
+        stored = np.asarray(self.projections, np.float32)
+        if self.values == "line-integrals":
+            return stored
+        ratio = np.maximum(stored, np.float32(FLOOR_PHOTONS))
+        return np.log(np.divide(self.noise()[0], ratio, out=ratio), out=ratio)
+
+    @property
+    def unit(self) -> Literal["HU", "1/mm"]:
+        """The unit of this scan's images."""
+        return "HU" if self.water_per_mm else "1/mm"
+
+    def calibrate(self, attenuation_per_mm: np.ndarray) -> np.ndarray:
+        """Attenuation in this scan's `unit`."""
+        if not self.water_per_mm:
+            return attenuation_per_mm
+        return attenuation_per_mm * np.float32(1000 / self.water_per_mm) - np.float32(1000)
+
+    def volume(self, images: np.ndarray) -> Volume:
+        """Images of this scan, already in its `unit`, with the scan's spacing and patient."""
+        return Volume(
+            values=images,
+            unit=self.unit,
+            pixel_mm=(self.geometry.pixel_mm, self.geometry.pixel_mm),
+            slice_mm=self.slice_mm,
+            frame=self.frame,
+            name=self.name,
+            patient=self.patient,
+            warnings=self.warnings,
+        )
+
+
+Case = Scan | Volume
+"""Anything that a user opens, enhances or trains on."""

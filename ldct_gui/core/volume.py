@@ -1,0 +1,79 @@
+"""Reconstructed images."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.frame import PatientFrame
+
+AIR_HU = -1000.0
+
+
+class Provenance(BaseModel):
+    """How a volume was computed."""
+
+    model_config = ConfigDict(frozen=True)
+
+    method: str
+    settings: dict[str, JsonValue] = {}
+    model_hash: str | None = None
+    strength: float = 1.0
+    seconds_per_slice: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Volume:
+    """A stack of images, with rows and columns as the source stores them."""
+
+    values: np.ndarray = field(repr=False)
+    """float32, (slices, rows, columns), in order of rising patient z. Never written to."""
+
+    unit: Literal["HU", "1/mm"] = "HU"
+    pixel_mm: tuple[float, float] | None = None
+    """Distance between rows, then between columns; None when the source doesn't say."""
+
+    slice_mm: float | None = None
+    """Distance between slices; None when unknown, or when they aren't neighbours."""
+
+    padding: np.ndarray | None = field(default=None, repr=False)
+    """True where a pixel was never measured, shaped like `values`. Such pixels hold air."""
+
+    frame: PatientFrame | None = field(default=None, repr=False)
+    provenance: Provenance | None = None
+    """None for images that were read or generated, not computed by a method."""
+
+    high_dose: np.ndarray | None = field(default=None, repr=False)
+    """The paired high-dose images on the same grid, if any."""
+
+    name: str = field(default="", repr=False)
+    """For the screen only: it may identify the patient."""
+
+    patient: str | None = field(default=None, repr=False)
+    """Any label that is equal for all data of one patient. It may identify them."""
+
+    warnings: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.values.ndim != 3 or not self.values.size:
+            raise LdctError(f"Images must be (slices, rows, columns), not {self.values.shape}.")
+        if self.high_dose is not None and self.high_dose.shape != self.values.shape:
+            raise LdctError(
+                f"The high-dose partner is {self.high_dose.shape} but the images are "
+                f"{self.values.shape}. Partners must share a grid."
+            )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def select(self, slices: slice) -> "Volume":
+        """Some neighbouring slices, without a copy."""
+        return replace(
+            self,
+            values=self.values[slices],
+            padding=None if self.padding is None else self.padding[slices],
+            frame=None if self.frame is None else self.frame.select(slices),
+            high_dose=None if self.high_dose is None else self.high_dose[slices],
+        )

@@ -1,0 +1,1 @@
+"""The named methods. Importing them loads neither torch nor numba; running them does."""

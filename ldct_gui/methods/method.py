@@ -1,0 +1,48 @@
+"""What every method declares."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from ldct_gui.core.model import Domain, Model
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.settings import Settings
+from ldct_gui.core.training import TrainingSettings
+
+if TYPE_CHECKING:
+    from ldct_gui.learning.task import Task
+
+Reconstruct = Callable[[Any, Any, Model | None, Progress], Callable[[slice], np.ndarray]]
+"""Takes the case, settings and model; returns a function from a few slices to their images."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How a method's model is trained."""
+
+    settings: type[TrainingSettings]
+    pairs: Literal["unused", "optional", "some", "all"]
+    """How many of the training cases need a high-dose partner."""
+
+    task: Callable[[Sequence[Any], Any, Progress], "Task"]
+    """Takes the cases and the settings; returns the network with its losses."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """One entry of the pickers, the command line and the comparison."""
+
+    name: str
+    title: str
+    summary: str
+    """One sentence for the picker, honest about what the method needs and how well it does."""
+
+    domain: Domain
+    """What it works on. An image method takes a scan too, through its ramp FBP."""
+
+    settings: type[Settings]
+    reconstruct: Reconstruct
+    training: Recipe | None = None
+    """A method with a recipe needs a model."""

@@ -1,0 +1,1 @@
+"""Scores and image-quality measurements."""

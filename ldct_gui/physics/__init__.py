@@ -1,0 +1,1 @@
+"""Projectors, filtered back-projection, rebinning and the noise model."""

@@ -1,0 +1,1 @@
+"""Regularisers: what a clean sinogram or image is expected to look like."""

@@ -1,0 +1,1 @@
+"""Iterative estimates that need no training."""

@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Each test gets its own user folder."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("LDCT_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real CT data, which is not part of the project."""
+    default = Path(__file__).resolve().parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("LDCT_TEST_DATA", default))
+    if not folder.is_dir():
+        pytest.skip("no real CT data; set LDCT_TEST_DATA")
+    return folder
