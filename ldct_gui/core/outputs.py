@@ -14,24 +14,35 @@ def check_free(path: Path) -> None:
         raise LdctError(f"{path} already exists. Choose another name, or remove it first.")
 
 
+def check_writable(path: Path) -> None:
+    """Refuse a place where nothing can be written. Call it before long work."""
+    with _scratch_beside(path):
+        pass
+
+
 @contextmanager
 def new_output(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
     """Yield a temporary path of the same name; what is written there becomes `path` at the end.
 
     The caller makes a file or a folder there. Only a file can be overwritten.
     """
-    try:
+    if not overwrite:
+        check_free(path)
+    with _scratch_beside(path) as folder:
+        yield folder / path.name
         if not overwrite:
             check_free(path)
+        if path.is_dir():
+            path.rmdir()
+        (folder / path.name).replace(path)
+
+
+@contextmanager
+def _scratch_beside(path: Path) -> Iterator[Path]:
+    try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".ldct-partial-", dir=path.parent) as folder:
-            partial = Path(folder) / path.name
-            yield partial
-            if not overwrite:
-                check_free(path)
-            if path.is_dir():
-                path.rmdir()
-            partial.replace(path)
+            yield Path(folder)
     except OSError as error:
         raise LdctError(
             f"Could not write {path}: {error.strerror or error}. "

@@ -2,20 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
 from ldct_gui.core.model import Domain, Model
 from ldct_gui.core.progress import Progress
-from ldct_gui.core.settings import Settings
-from ldct_gui.core.training import TrainingSettings
+from ldct_gui.core.settings import ADVANCED, Settings
+from ldct_gui.core.training import DeviceName, TrainingSettings
 
 if TYPE_CHECKING:
     from ldct_gui.learning.task import Task
 
 Reconstruct = Callable[[Any, Any, Model | None, Progress], Callable[[slice], np.ndarray]]
 """Takes the case, settings and model; returns a function from a few slices to their images."""
+
+
+class DeviceSettings(Settings):
+    device: Annotated[DeviceName, ADVANCED] = "auto"
+    """Where to compute; auto takes the GPU when there is one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +33,9 @@ class Recipe:
 
     task: Callable[[Sequence[Any], Any, Progress], "Task"]
     """Takes the cases and the settings; returns the network with its losses."""
+
+    properties: Callable[[Any], dict[str, float]]
+    """What of a case must be like the training data for the model to be valid."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,3 +54,9 @@ class Method:
     reconstruct: Reconstruct
     training: Recipe | None = None
     """A method with a recipe needs a model."""
+
+    unavailable: str = ""
+    """Why the method can't run on this machine, if it can't."""
+
+    reach: int = 0
+    """How many slices on each side of a slice the method looks at."""

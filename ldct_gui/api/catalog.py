@@ -1,0 +1,65 @@
+"""The methods, and the models that ship with them."""
+
+from functools import cache
+
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.folders import bundled
+from ldct_gui.core.model import Model
+from ldct_gui.core.scan import Case, Scan
+from ldct_gui.io.model_file import load_model, save_model
+from ldct_gui.methods.catalog import METHODS
+from ldct_gui.methods.method import Method
+
+__all__ = [
+    "METHODS",
+    "bundled_model",
+    "check_input",
+    "default_method",
+    "load_model",
+    "method_named",
+    "methods_for",
+    "save_model",
+]
+
+
+def method_named(name: str) -> Method:
+    for method in METHODS:
+        if method.name == name:
+            return method
+    names = ", ".join(method.name for method in METHODS)
+    raise LdctError(f"There is no method called '{name}'. Choose one of: {names}.")
+
+
+def methods_for(case: Case) -> list[Method]:
+    """The methods that can work on the case on this machine, best first."""
+    return [method for method in METHODS if not _obstacle(method, case)]
+
+
+def default_method(case: Case) -> Method:
+    """The best method that needs no training by the user."""
+    for method in methods_for(case):
+        if not method.training or bundled_model(method.name):
+            return method
+    raise LdctError("No bundled model suits this input. Train one, and give it as the model.")
+
+
+def check_input(method: Method, case: Case) -> None:
+    """Raise `LdctError` if the method can't work on the case."""
+    if obstacle := _obstacle(method, case):
+        raise LdctError(f"{method.name} can't be used here. {obstacle}")
+
+
+@cache
+def bundled_model(name: str) -> Model | None:
+    """The model that ships for a method, if there is one."""
+    path = bundled("models") / f"{method_named(name).name}.safetensors"
+    return load_model(path) if path.is_file() else None
+
+
+def _obstacle(method: Method, case: Case) -> str:
+    if method.domain == "sinogram" and not isinstance(case, Scan):
+        return (
+            "It works on sinograms, and this input holds reconstructed images. "
+            "Use image-cnn, or simulate a scan from the images first."
+        )
+    return method.unavailable

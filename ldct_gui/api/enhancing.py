@@ -1,0 +1,144 @@
+"""Applying a method to a case."""
+
+from dataclasses import replace
+from time import perf_counter
+
+import numpy as np
+
+from ldct_gui.api.catalog import bundled_model, check_input, default_method, method_named
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.model import Model
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.scan import Case, Scan
+from ldct_gui.core.settings import Settings
+from ldct_gui.core.slabs import slabs
+from ldct_gui.core.volume import Provenance, Volume
+from ldct_gui.methods.method import Method
+from ldct_gui.methods.validity import departures
+
+_SLAB = 16
+_ALL = slice(None)
+
+
+def enhance(
+    case: Case,
+    method: str | None = None,
+    *,
+    model: Model | None = None,
+    settings: Settings | None = None,
+    slices: slice = _ALL,
+    strength: float = 1.0,
+    progress: Progress | None = None,
+) -> Volume:
+    """Images of some or all slices, with their provenance and any warnings.
+
+    Without a method, it is the model's own, or else the best one that ships ready to use.
+    Without a model, a learned method uses its bundled one. For `strength`, see `blend`.
+    """
+    _check_strength(strength)
+    progress = progress or Progress()
+    chosen = choose_method(case, method, model)
+    model = _model_for(chosen, model)
+    settings = settings or chosen.settings()
+    if not isinstance(settings, chosen.settings):
+        raise LdctError(f"{chosen.name} takes {chosen.settings.__name__} as its settings.")
+    wanted = range(len(case))[slices]
+    if not wanted or wanted.step != 1:
+        raise LdctError(f"Choose neighbouring slices between 0 and {len(case) - 1}.")
+    source = case
+    if chosen.domain == "image" and isinstance(case, Scan):
+        start = max(wanted.start - chosen.reach, 0)
+        around = slice(start, wanted.stop + chosen.reach)
+        source = original(case, slices=around, progress=progress)
+        wanted = range(wanted.start - start, wanted.stop - start)
+    part = source.select(slice(wanted.start, wanted.stop))
+    rows, columns = (
+        (part.geometry.image_size,) * 2 if isinstance(part, Scan) else part.values.shape[1:]
+    )
+    images = np.empty((len(wanted), rows, columns), np.float32)
+
+    reconstruct = chosen.reconstruct(source, settings, model, progress.quiet())
+    began = perf_counter()
+    for slab in progress.track(slabs(wanted.stop, _SLAB, wanted.start), chosen.title):
+        result = images[slab.start - wanted.start : slab.stop - wanted.start]
+        result[:] = reconstruct(slab)
+        if not np.isfinite(result).all():
+            raise LdctError(
+                f"{chosen.name} gave NaN or infinite values. Check the input for such values, "
+                "and its photon counts."
+            )
+    provenance = Provenance(
+        method=chosen.name,
+        settings=settings.model_dump(mode="json"),
+        model_hash=model and model.hash,
+        seconds_per_slice=(perf_counter() - began) / len(wanted),
+    )
+    volume = (
+        part.volume(images)
+        if isinstance(part, Scan)
+        else replace(part, values=images, high_dose=None)
+    )
+    warnings = dict.fromkeys((*volume.warnings, *_warnings(part, chosen, model)))
+    volume = replace(volume, provenance=provenance, warnings=tuple(warnings))
+    if strength < 1:
+        return with_strength(original(part, progress=progress), volume, strength)
+    return volume
+
+
+def choose_method(case: Case, method: str | None, model: Model | None) -> Method:
+    """The method that `enhance` would use; `LdctError` if it can't work on the case."""
+    name = method or (model and model.card.method)
+    chosen = method_named(name) if name else default_method(case)
+    check_input(chosen, case)
+    return chosen
+
+
+def original(case: Case, *, slices: slice = _ALL, progress: Progress | None = None) -> Volume:
+    """What enhancement starts from: a scan's ramp FBP, or images as they are."""
+    if isinstance(case, Scan):
+        return enhance(case, "fbp", slices=slices, progress=progress)
+    return case.select(slices)
+
+
+def blend(original: np.ndarray, enhanced: np.ndarray, strength: float) -> np.ndarray:
+    """Give back the share `1 - strength` of what was removed, with its natural texture."""
+    _check_strength(strength)
+    return enhanced if strength == 1 else original + np.float32(strength) * (enhanced - original)
+
+
+def with_strength(original: Volume, enhanced: Volume, strength: float) -> Volume:
+    """`blend` for volumes, with the strength recorded in the provenance."""
+    provenance = enhanced.provenance and enhanced.provenance.model_copy(
+        update={"strength": strength}
+    )
+    values = blend(original.values, enhanced.values, strength)
+    return replace(enhanced, values=values, provenance=provenance)
+
+
+def _check_strength(strength: float) -> None:
+    if not 0 <= strength <= 1:
+        raise LdctError(f"The strength must be between 0 and 1, not {strength:g}.")
+
+
+def _model_for(method: Method, model: Model | None) -> Model | None:
+    if model and model.card.method != method.name:
+        raise LdctError(
+            f"The model is a {model.card.method} model, for {model.card.domain}s; "
+            f"{method.name} can't use it. Leave out either the method or the model."
+        )
+    if not method.training:
+        return None
+    if found := model or bundled_model(method.name):
+        return found
+    raise LdctError(f"{method.name} ships without a model. Train one, and give it as the model.")
+
+
+def _warnings(case: Case, method: Method, model: Model | None) -> list[str]:
+    found = []
+    if isinstance(case, Scan):
+        from ldct_gui.physics.shortcomings import shortcomings
+
+        found += shortcomings(case)
+    if model and method.training:
+        found += [*model.card.warnings, *departures(model.card, method.training.properties(case))]
+    return found

@@ -1,0 +1,53 @@
+"""The commands. Each is imported only when it is used."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, Parameter
+
+from ldct_gui import __version__
+from ldct_gui.cli.console import fail
+from ldct_gui.cli.window import demo, window
+from ldct_gui.core.errors import Cancelled, LdctError
+
+app = App(
+    name="ldct",
+    help="Make low-dose CT readable. Without a command, open the window on the given paths.",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+app.default(window)
+app.command(demo)
+for _name, _summary in {
+    "info": "List what a file or folder holds.",
+    "convert": "Write images or projections in another format.",
+    "simulate": "Make a low-dose scan from CT images or higher-dose projections.",
+    "train": "Train a model on your own scans.",
+    "enhance": "Reconstruct a scan or denoise images.",
+    "compare": "Score methods side by side, and write a figure and a table.",
+    "qa": "Measure image quality on a phantom.",
+    "send": "Send a series to a PACS.",
+}.items():
+    app.command(f"ldct_gui.cli.{_name}:{_name}", name=_name, help=_summary)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
+    try:
+        return app(list(arguments)) or 0
+    except LdctError as error:
+        fail(str(error))
+    except OSError as error:
+        fail(f"{error.strerror or error}: {error.filename}" if error.filename else str(error))
+    except MemoryError:
+        fail("There is not enough memory. Work on fewer slices at a time with --slices.")
+    except (Cancelled, KeyboardInterrupt):
+        fail("Stopped.")
+        return 130
+    return 1
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,41 @@
+"""`ldct simulate`."""
+
+from pathlib import Path
+
+from ldct_gui.api import loading, saving, simulating
+from ldct_gui.cli.console import progress_bars, warn
+from ldct_gui.cli.options import flags_for, settings_from, slice_range
+from ldct_gui.core.outputs import check_free
+from ldct_gui.core.simulation import SimulationSettings
+
+Flags = flags_for({"simulate": SimulationSettings})
+
+
+def simulate(
+    images: Path,
+    /,
+    *,
+    out: Path,
+    slices: str | None = None,
+    flags: Flags = None,  # type: ignore[valid-type]
+) -> None:
+    """Make a low-dose scan from CT images or higher-dose projections.
+
+    Parameters
+    ----------
+    images
+        A DICOM series or other images in HU, or a scan.
+    out
+        The new scan, ending in .h5.
+    slices
+        A:B takes slices A up to, but not including, B, counted from 0.
+    """
+    settings = settings_from(flags, SimulationSettings, "simulate")
+    check_free(out)
+    with progress_bars() as progress:
+        case = loading.load(images, progress=progress)
+        part = case.select(slice_range(slices, len(case)))
+        scan = simulating.simulate(part, settings, progress=progress)
+        saving.save(scan, out, progress=progress)
+    for warning in scan.warnings:
+        warn(warning)

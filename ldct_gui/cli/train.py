@@ -1,0 +1,67 @@
+"""`ldct train`."""
+
+from pathlib import Path
+
+from ldct_gui.api import catalog, loading, training
+from ldct_gui.cli.console import STARTED, progress_bars, say, warn
+from ldct_gui.cli.options import flags_for, settings_from
+from ldct_gui.core.errors import Cancelled, LdctError
+from ldct_gui.core.model import Model
+
+Flags = flags_for({m.name: m.training.settings for m in catalog.METHODS if m.training})
+
+
+def train(
+    *inputs: Path,
+    method: str,
+    out: Path,
+    resume: bool = False,
+    start_from: str | None = None,
+    flags: Flags = None,  # type: ignore[valid-type]
+) -> None:
+    """Train a model on your own scans.
+
+    Parameters
+    ----------
+    inputs
+        Scans or image series. A folder means everything in it.
+    method
+        dual-domain, unsup-cnn, semi-cnn or sup-cnn for scans; image-cnn or red-cnn for images.
+    out
+        The new model, ending in .safetensors.
+    resume
+        Go on with the stopped training of the same model file, for the rest of its budget.
+    start_from
+        A model file to take the first weights from, or "bundled".
+    """
+    with progress_bars() as progress:
+        cases = loading.load_all(inputs, progress=progress)
+        for warning in dict.fromkeys(text for case in cases for text in case.warnings):
+            warn(warning)
+        settings = settings_from(flags, training.check_training(cases, method).settings, method)
+        try:
+            model = training.train(
+                cases,
+                method,
+                settings,
+                out=out,
+                resume=resume,
+                start_from=_first_model(start_from, method) if start_from else None,
+                started=STARTED,
+                progress=progress,
+            )
+        except Cancelled:
+            if training.has_checkpoint(out):
+                say("Add --resume to the same command to go on from here.")
+            raise
+    scores = "".join(f"; {name}: {value:g}" for name, value in model.card.scores.items())
+    say(f"Wrote {out} after {model.card.steps} steps on {model.card.data}{scores}.")
+    for warning in model.card.warnings:
+        warn(warning)
+
+
+def _first_model(source: str, method: str) -> Model:
+    model = catalog.bundled_model(method) if source == "bundled" else catalog.load_model(source)
+    if model is None:
+        raise LdctError(f"{method} ships without a model. Leave out --start-from.")
+    return model

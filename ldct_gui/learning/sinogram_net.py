@@ -1,0 +1,70 @@
+"""The network that maps a noisy sinogram to a cleaner one."""
+
+from typing import Annotated
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from ldct_gui.core.scan import FLOOR_PHOTONS
+from ldct_gui.learning.unet import UNet
+from ldct_gui.learning.weights import Architecture
+from ldct_gui.physics.noise import NEIGHBOURHOOD, ray_variance
+
+Widths = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=512)], ...], Field(min_length=1, max_length=5)
+]
+
+_STRIP_VIEWS = 384
+_HALO_VIEWS = 32
+
+
+class SinogramShape(Architecture, frozen=True):
+    widths: Widths = (32, 48)
+
+
+class SinogramNet(nn.Module):
+    """`f(x) = x + s * net((x - mean) / s, ln s)`, with s each ray's noise and x = ln(I0 / I).
+
+    Working in units of the noise lets one network serve every dose, and keeps it near x.
+    """
+
+    def __init__(self, shape: SinogramShape) -> None:
+        super().__init__()
+        self.unet = UNet(2, shape.widths)
+
+    def forward(self, counts: Tensor, incident: Tensor, electronic_variance: Tensor) -> Tensor:
+        """Line integrals from counts, (batch, views, channels); the others broadcast to that."""
+        measured = torch.log(incident / counts.clamp(min=FLOOR_PHOTONS))
+        mean = box_mean(measured)
+        noise = ray_variance(incident * torch.exp(-mean), electronic_variance).sqrt_().clamp_(max=2)
+        detail = (measured - mean).div_(noise)
+        detail /= detail.abs().mul_(1 / 16).add_(1)
+        inputs = torch.stack([detail, noise.log().add_(3.5)], dim=-1).permute(0, 3, 1, 2)
+        return torch.addcmul(measured, noise, self.unet(inputs)[:, 0])
+
+    @torch.no_grad()
+    def whole(self, counts: Tensor, incident: Tensor, electronic_variance: Tensor) -> Tensor:
+        """The same for whole sinograms, in overlapping strips that fit the processor's cache."""
+        result, views = torch.empty_like(counts), counts.shape[1]
+        incident = incident.expand_as(counts)
+        strip = _STRIP_VIEWS if counts.device.type == "cpu" else views
+        for index in range(len(counts)):
+            for first in range(0, views, strip):
+                start = max(first - _HALO_VIEWS, 0)
+                part = slice(index, index + 1), slice(start, first + strip + _HALO_VIEWS)
+                estimate = self(counts[part], incident[part], electronic_variance)
+                result[index, first : first + strip] = estimate[0, first - start :][:strip]
+        return result
+
+
+def box_mean(planes: Tensor, side: int = NEIGHBOURHOOD) -> Tensor:
+    """The mean over a square around each element of (batch, rows, columns)."""
+    total = pad(planes[:, None], (side // 2,) * 4, mode="replicate")[:, 0]
+    for axis in (1, 2):
+        shifted = [total.narrow(axis, first, planes.shape[axis]) for first in range(side)]
+        total = shifted[0] + shifted[1]
+        for other in shifted[2:]:
+            total += other
+    return total.div_(side * side)

@@ -1,0 +1,44 @@
+"""What a method hands to the training loop."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from pydantic import JsonValue
+from torch import Tensor, nn
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score:
+    """A measure on data that the loss never sees; higher is better."""
+
+    name: str
+    measure: Callable[[], float]
+    useful_above: float
+    """A model that scores no more than this is no better than its input."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """A part of the training with its own loss and its own learning-rate schedule."""
+
+    name: str
+    share: float = 1.0
+    """Of the time or the steps; the stages' shares add up to one."""
+
+    optimisers: Sequence[torch.optim.Optimizer]
+    loss: Callable[[int, np.random.Generator], Tensor]
+    """The loss of one batch, given the step's number and the step's own random generator."""
+
+    score: Score | None = None
+    """If given, the stage ends with the weights that scored best."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    network: nn.Module
+    architecture: dict[str, JsonValue]
+    stages: Sequence[Stage]
+    notes: list[str] = field(default_factory=list)
+    """What the model's card should say about how it was trained."""

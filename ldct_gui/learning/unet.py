@@ -1,0 +1,67 @@
+"""The one network shape that the sinogram and image stages share."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad, pixel_shuffle
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first = nn.Conv2d(width, width, 3, padding=1)
+        self.second = nn.Conv2d(width, width, 3, padding=1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.second(self.first(features).relu_()).add_(features)
+
+
+class UNet(nn.Module):
+    """A residual U-Net whose finest level has half the input's resolution. It starts at zero.
+
+    Takes (batch, inputs, rows, columns) of any size. Convolutions run in bfloat16 where the
+    device has it, so callers should scale inputs and outputs to the noise.
+    """
+
+    def __init__(
+        self, inputs: int, widths: Sequence[int], outputs: int = 1, blocks: int = 1
+    ) -> None:
+        super().__init__()
+
+        def level(width: int) -> nn.Module:
+            return nn.Sequential(*(Block(width) for _ in range(blocks)))
+
+        self.stem = nn.Conv2d(inputs, widths[0], 4, stride=2, padding=1)
+        self.encoders = nn.ModuleList(level(width) for width in widths)
+        self.downs = nn.ModuleList(nn.Conv2d(a, b, 2, stride=2) for a, b in pairwise(widths))
+        self.ups = nn.ModuleList(nn.ConvTranspose2d(b, a, 2, stride=2) for a, b in pairwise(widths))
+        self.decoders = nn.ModuleList(level(width) for width in widths[:-1])
+        self.head = nn.Conv2d(widths[0], 4 * outputs, 3, padding=1, bias=False)
+        nn.init.zeros_(self.head.weight)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows, columns = inputs.shape[-2:]
+        multiple = 2 ** len(self.encoders)
+        if rows % multiple or columns % multiple:
+            inputs = pad(inputs, (0, -columns % multiple, 0, -rows % multiple))
+        with fast_arithmetic(inputs.device):
+            features = self.stem(inputs.contiguous(memory_format=torch.channels_last))
+            skips = [self.encoders[0](features)]
+            for down, encoder in zip(self.downs, self.encoders[1:], strict=True):
+                skips.append(encoder(down(skips[-1])))
+            features = skips.pop()
+            for up, decoder in zip(self.ups[::-1], self.decoders[::-1], strict=True):
+                features = decoder(up(features).add_(skips.pop()))
+            folded = self.head(features)
+        return pixel_shuffle(folded.contiguous(), 2)[..., :rows, :columns].float()
+
+
+def fast_arithmetic(device: torch.device) -> torch.autocast:
+    """A context in which convolutions use bfloat16, if the device has it in hardware."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)

@@ -1,0 +1,73 @@
+"""Moving weights between networks and models."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ValidationError
+from torch import nn
+
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.model import Model
+
+N = TypeVar("N", bound=nn.Module)
+
+
+class Architecture(BaseModel, frozen=True, extra="forbid"):
+    """The sizes from which a network is built, as a model's card stores them."""
+
+
+S = TypeVar("S", bound=Architecture)
+
+
+def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
+    return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
+
+
+def set_weights(network: nn.Module, weights: Mapping[str, np.ndarray]) -> None:
+    try:
+        network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    except RuntimeError:
+        raise LdctError(
+            "The model's weights don't fit its network. Use a model of this method, or train anew."
+        ) from None
+
+
+def placed(network: N, device: torch.device) -> N:
+    """The network on the device, in the memory layout that convolutions are fastest in."""
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def seeded(build: Callable[[], N], seed: int, device: torch.device) -> N:
+    """A new network whose first weights depend only on the seed.
+
+    They come from a generator of its own: torch's global one is shared with other threads.
+    """
+    network, generator = build(), torch.Generator().manual_seed(seed)
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d) and layer.weight.any():
+            bound = layer.weight[0].numel() ** -0.5
+            for parameter in layer.parameters():
+                nn.init.uniform_(parameter, -bound, bound, generator)
+    return placed(network, device)
+
+
+def restored(
+    model: Model | None, shape: type[S], build: Callable[[S], N], device: torch.device
+) -> N:
+    """The model's network, ready for inference. The last few are kept."""
+    return _restored(model, shape, build, device)  # type: ignore[arg-type, return-value]
+
+
+@lru_cache(maxsize=8)
+def _restored(
+    model: Model, shape: type[Architecture], build: Callable[..., nn.Module], device: torch.device
+) -> nn.Module:
+    try:
+        network = build(shape.model_validate(model.card.architecture))
+    except ValidationError:
+        raise LdctError("The model's card describes no network that this version knows.") from None
+    set_weights(network, model.weights)
+    return placed(network, device).requires_grad_(False)

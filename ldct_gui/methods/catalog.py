@@ -1,0 +1,8 @@
+"""The one list of methods, best first."""
+
+from ldct_gui.methods.classical import CGLS, FBP, SIRT
+from ldct_gui.methods.method import Method
+from ldct_gui.methods.paper import SEMI_CNN, SUP_CNN, UNSUP_CNN
+from ldct_gui.methods.statistical import MAP_FC, PWLS
+
+METHODS: tuple[Method, ...] = (UNSUP_CNN, SEMI_CNN, SUP_CNN, PWLS, MAP_FC, FBP, SIRT, CGLS)

@@ -1,0 +1,44 @@
+"""The range of data that a model has seen, and whether a case lies in it."""
+
+from collections.abc import Mapping, Sequence
+
+from ldct_gui.core.model import ModelCard
+from ldct_gui.core.scan import Scan
+
+_TOLERANCE = 1.3
+"""A property may be this many times above or below the training range."""
+
+
+def ray_properties(scan: Scan) -> dict[str, float]:
+    from ldct_gui.physics.coverage import source_arc
+
+    geometry = scan.geometry
+    return {
+        "incident photons per ray": float(scan.noise()[0].max()),
+        "ray spacing (mm)": geometry.axis_pitch_mm,
+        "view spacing (degrees)": 57.29578 * source_arc(geometry).span_rad / geometry.views,
+    }
+
+
+def spanned(properties: Sequence[Mapping[str, float]]) -> dict[str, tuple[float, float]]:
+    """The lowest and highest value of each property."""
+    values: dict[str, list[float]] = {}
+    for case in properties:
+        for name, value in case.items():
+            values.setdefault(name, []).append(float(f"{value:.4g}"))
+    return {name: (min(found), max(found)) for name, found in values.items()}
+
+
+def departures(card: ModelCard, properties: Mapping[str, float]) -> list[str]:
+    """A warning if any property is outside the model's range."""
+    outside = [
+        f"{name} is {properties[name]:.4g}, not {low:g}" + (f" to {high:g}" if high > low else "")
+        for name, (low, high) in card.valid_range.items()
+        if name in properties and not low / _TOLERANCE <= properties[name] <= high * _TOLERANCE
+    ]
+    if not outside:
+        return []
+    return [
+        f"Outside the model's training range: {'; '.join(outside)}. "
+        "Check the result against the original, or train a model on data like this."
+    ]

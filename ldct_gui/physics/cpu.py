@@ -1,0 +1,129 @@
+"""The CPU projector: packs images into vector lanes and shares the kernels between the cores.
+
+A full turn is four quarter turns of a rotated image, so that even one slice fills four lanes.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+
+import numpy as np
+
+from ldct_gui.core.geometry import Geometry
+from ldct_gui.physics import kernels
+from ldct_gui.physics.lanes import LANES
+from ldct_gui.physics.rays import pixel_positions, quarter_turn, trace
+from ldct_gui.physics.threads import on_all_cores
+
+RowFilter = Callable[[np.ndarray, slice], np.ndarray]
+"""Filters (slices, some views, channels), given which views those are."""
+
+_VIEWS_PER_TASK = 24
+_ROWS_PER_TASK = 16
+
+
+class CpuProjector:
+    def __init__(self, geometry: Geometry) -> None:
+        self.geometry = geometry
+        self.direction = quarter_turn(geometry)
+        self.turns = 4 if self.direction else 1
+        self.views = geometry.views // self.turns
+
+    @cached_property
+    def rays(self) -> list[np.ndarray]:
+        return [part.ravel() for part in trace(self.geometry, self.views)]
+
+    def forward(self, images: np.ndarray) -> np.ndarray:
+        size, channels = self.geometry.image_size, self.geometry.channels
+        sinograms = np.empty((len(images), self.geometry.views, channels), np.float32)
+        planes = _aligned_zeros(2, size, size + 3)
+
+        def project(packed: np.ndarray, first: int) -> None:
+            views = slice(first, first + _VIEWS_PER_TASK)
+            rays = slice(views.start * channels, views.stop * channels)
+            sums = _aligned_zeros(min(_VIEWS_PER_TASK, self.views - first), channels)
+            kernels.project(planes, *(part[rays] for part in self.rays), sums.reshape(-1, LANES))
+            packed[:, views] = np.moveaxis(sums, -1, 0)[: len(packed)]
+
+        for batch in self._batches(len(images)):
+            turned = [
+                np.rot90(images[batch], -k * self.direction, (1, 2)) for k in range(self.turns)
+            ]
+            lanes = np.stack(turned, axis=1).reshape(-1, size, size)
+            planes[1, :, 1:-2, : len(lanes)] = np.moveaxis(lanes, 0, -1)
+            planes[0, :, 1:-2] = planes[1, :, 1:-2].swapaxes(0, 1)
+            packed = sinograms[batch].reshape(-1, self.views, channels)
+            on_all_cores(partial(project, packed), range(0, self.views, _VIEWS_PER_TASK))
+        return sinograms
+
+    def adjoint(self, sinograms: np.ndarray) -> np.ndarray:
+        size = self.geometry.image_size
+        images = np.empty((len(sinograms), size, size), np.float32)
+        sums = _aligned_zeros(len(self.rays[0]))
+
+        def spread(planes: np.ndarray, top: int) -> None:
+            kernels.spread(sums, *self.rays, top, min(top + _ROWS_PER_TASK, size), planes)
+
+        for batch in self._batches(len(sinograms)):
+            lanes = sinograms[batch].reshape(-1, len(sums))
+            sums[:, : len(lanes)] = lanes.T
+            planes = _aligned_zeros(2, size, size + 3)
+            on_all_cores(partial(spread, planes), range(0, size, _ROWS_PER_TASK))
+            self._unpack(planes[1, :, 1:-2] + planes[0, :, 1:-2].swapaxes(0, 1), images[batch])
+        return images
+
+    def backproject(self, sinograms: np.ndarray, filter_rows: RowFilter) -> np.ndarray:
+        """FBP's back-projection. Rows are filtered a few at a time, while they are in the cache."""
+        geometry, size = self.geometry, self.geometry.image_size
+        images = np.empty((len(sinograms), size, size), np.float32)
+        filtered = _aligned_zeros(self.views, geometry.channels + 3)
+        angles = np.array(geometry.angles_rad[: self.views])
+        backproject = partial(
+            kernels.backproject,
+            filtered,
+            np.cos(angles).astype(np.float32),
+            np.sin(angles).astype(np.float32),
+            pixel_positions(geometry),
+            np.float32(geometry.axis_channel + 1),
+            np.float32(geometry.convergence_per_mm * geometry.axis_pitch_mm),
+            geometry.beam == "fan-arc",
+            geometry.field_radius_mm / geometry.axis_pitch_mm,
+        )
+
+        def pack(some: np.ndarray, first: int) -> None:
+            stop = min(first + _VIEWS_PER_TASK, self.views)
+            for turn in range(self.turns):
+                views = slice(turn * self.views + first, turn * self.views + stop)
+                lanes = slice(turn, len(some) * self.turns, self.turns)
+                rows = filter_rows(some[:, views], views)
+                np.moveaxis(filtered[first:stop, 1:-2, lanes], -1, 0)[:] = rows
+
+        for batch in self._batches(len(sinograms)):
+            on_all_cores(partial(pack, sinograms[batch]), range(0, self.views, _VIEWS_PER_TASK))
+            # An odd width keeps the rows of a tile in different cache sets.
+            packed = _aligned_zeros(size, size | 1)
+            on_all_cores(partial(backproject, image=packed), range(0, size, kernels.TILE))
+            self._unpack(packed[:, :size], images[batch])
+        return images
+
+    def _batches(self, slices: int) -> Iterator[slice]:
+        step = LANES // self.turns
+        return (slice(first, first + step) for first in range(0, slices, step))
+
+    def _unpack(self, packed: np.ndarray, images: np.ndarray) -> None:
+        """Turn each lane back, and sum the lanes of each image."""
+        lanes = np.empty((len(images) * self.turns, *packed.shape[:2]), np.float32)
+        for top in range(0, len(packed), _ROWS_PER_TASK):
+            rows = slice(top, top + _ROWS_PER_TASK)
+            lanes[:, rows] = np.moveaxis(packed[rows, :, : len(lanes)], -1, 0)
+        images[:] = lanes[:: self.turns]
+        for turn in range(1, self.turns):
+            images += np.rot90(lanes[turn :: self.turns], turn * self.direction, (1, 2))
+
+
+def _aligned_zeros(*shape: int) -> np.ndarray:
+    """Zeros of (*shape, LANES) in which each vector is one cache line."""
+    count = math.prod(shape) * LANES
+    memory = np.zeros(count + LANES, np.float32)
+    first = -memory.ctypes.data // memory.itemsize % LANES
+    return memory[first : first + count].reshape(*shape, LANES)

@@ -1,0 +1,78 @@
+"""Filtered back-projection."""
+
+import math
+from functools import lru_cache
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import scipy.fft
+
+from ldct_gui.core.geometry import Geometry
+from ldct_gui.core.windows import Window, window_response
+from ldct_gui.physics.coverage import measured_field, ray_weights
+from ldct_gui.physics.cpu import CpuProjector
+from ldct_gui.physics.projector import as_stack
+
+
+def fbp(
+    line_integrals: np.ndarray, geometry: Geometry, window: Window = "ramp", cutoff: float = 1.0
+) -> np.ndarray:
+    """Attenuation per mm, (slices, size, size); zero outside the measured field.
+
+    `cutoff` is where the window ends, as a share of the detector's Nyquist frequency.
+    """
+    plan = fbp_plan(geometry, window, cutoff)
+
+    def filter_rows(rows: np.ndarray, views: slice) -> np.ndarray:
+        return plan.filter(rows * plan.weights[views], plan.response, scipy.fft)
+
+    stack = as_stack(line_integrals, geometry.views, geometry.channels)
+    images = plan.projector.backproject(stack, filter_rows)
+    np.copyto(images, 0, where=~plan.field)
+    return images
+
+
+class FbpPlan:
+    """What FBP precomputes for one geometry and window, on any device."""
+
+    def __init__(self, geometry: Geometry, window: Window, cutoff: float) -> None:
+        # The filter's tails reach past the short side of a displaced detector, and pixels there
+        # need them: back-project from a detector that is widened to be symmetric.
+        extra = round(2 * geometry.detector_offset_channels)
+        self.widened = geometry.model_copy(
+            update={
+                "channels": geometry.channels + abs(extra),
+                "detector_offset_channels": geometry.detector_offset_channels - extra / 2,
+            }
+        )
+        self.length = scipy.fft.next_fast_len(2 * self.widened.channels - 1, real=True)
+        self.weights = (ray_weights(geometry) * np.cos(geometry.fan_angles_rad)).astype(np.float32)
+        kernel = np.roll(_kernel(self.widened, self.length, window, cutoff), max(-extra, 0))
+        self.response = scipy.fft.rfft(kernel).astype(np.complex64)
+        self.field = measured_field(geometry)
+        self.projector = CpuProjector(self.widened)
+
+    def filter(self, weighted: Any, response: Any, fft: ModuleType) -> Any:
+        """Convolve weighted rows along the channels, with SciPy's or torch's `fft`."""
+        spectrum = fft.rfft(weighted, self.length)
+        spectrum *= response
+        return fft.irfft(spectrum, self.length)[..., : self.widened.channels]
+
+
+fbp_plan = lru_cache(maxsize=16)(FbpPlan)
+
+
+def _kernel(geometry: Geometry, length: int, window: Window, cutoff: float) -> np.ndarray:
+    """The windowed ramp, sampled in space so that its mean is right (Kak and Slaney, ch. 3)."""
+    lag = np.rint(scipy.fft.fftfreq(length, 1 / length))
+    ramp = np.where(lag % 2, -1 / (math.pi * np.maximum(np.abs(lag), 1)) ** 2, 0.0)
+    ramp[0] = 0.25
+    shape = window_response(window, 2 * scipy.fft.rfftfreq(length) / cutoff)
+    kernel = scipy.fft.irfft(scipy.fft.rfft(ramp) * shape, length) / geometry.axis_pitch_mm
+    if geometry.beam == "fan-arc":
+        used = np.clip(lag, -geometry.channels, geometry.channels)
+        kernel /= (
+            np.sinc(used * geometry.axis_pitch_mm * geometry.convergence_per_mm / math.pi) ** 2
+        )
+    return kernel

@@ -1,0 +1,129 @@
+"""Compiled loops of the CPU projector. Arrays end in an axis of `LANES` images."""
+
+import numpy as np
+from numba import njit
+
+from ldct_gui.physics.lanes import add_scaled, load, store, zeros
+from ldct_gui.physics.rays import locate
+
+TILE = 16
+"""Side of the image tiles that `backproject` keeps in the first-level cache."""
+
+VIEWS_AT_ONCE = 8
+
+_compiled = njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+_locate = njit(inline="always")(locate)
+
+
+@_compiled
+def backproject(
+    filtered: np.ndarray,
+    cos: np.ndarray,
+    sin: np.ndarray,
+    positions: np.ndarray,
+    axis_channel: np.float32,
+    convergence: np.float32,
+    arc: bool,
+    radius: float,
+    top: int,
+    image: np.ndarray,
+) -> None:
+    """Add FBP's weighted back-projection to the row of tiles that starts at row `top`.
+
+    `filtered` is (views, channels, lanes) with zeros in its first channel and its last two.
+    Tiles beyond `radius` are skipped.
+    """
+    views, channels, _ = filtered.shape
+    size, pixels = len(positions), TILE * TILE
+    x, y = np.empty(pixels, np.float32), np.empty(pixels, np.float32)
+    index = np.empty((VIEWS_AT_ONCE, pixels), np.uint32)
+    left = np.empty((VIEWS_AT_ONCE, pixels), np.float32)
+    right = np.empty_like(left)
+    last = np.float32(channels - 2)
+    for first in range(0, size, TILE):
+        for pixel in range(pixels):
+            x[pixel] = positions[min(first + pixel % TILE, size - 1)]
+            y[pixel] = -positions[min(top + pixel // TILE, size - 1)]
+        if (x * x + y * y).min() > radius * radius:
+            continue
+        for block in range(0, views, VIEWS_AT_ONCE):
+            for k in range(VIEWS_AT_ONCE):
+                view = min(block + k, views - 1)
+                share = np.float32(block + k < views)
+                view_cos, view_sin, row = cos[view], sin[view], np.int32(view * channels)
+                for pixel in range(pixels):
+                    u, weight = _locate(x[pixel], y[pixel], view_cos, view_sin, convergence, arc)
+                    u = min(max(u + axis_channel, np.float32(0)), last)
+                    channel = np.int32(u)
+                    index[k, pixel] = min(max(channel, np.int32(0)), np.int32(last)) + row
+                    right[k, pixel] = share * weight * (u - np.float32(channel))
+                    left[k, pixel] = share * weight - right[k, pixel]
+            for r in range(min(TILE, size - top)):
+                for c in range(min(TILE, size - first)):
+                    pixel, target = r * TILE + c, (top + r) * image.shape[1] + first + c
+                    total, other = load(image, target), zeros()
+                    for k in range(VIEWS_AT_ONCE):
+                        at = np.intp(index[k, pixel])
+                        total = add_scaled(total, left[k, pixel], load(filtered, at))
+                        other = add_scaled(other, right[k, pixel], load(filtered, at + 1))
+                    store(image, target, add_scaled(total, np.float32(1), other))
+
+
+@njit(inline="always")
+def _rows_crossed(start: float, slope: float, size: int, top: int, bottom: int) -> range:
+    """The rows from `top` to `bottom` in which a ray is within one pixel of the image."""
+    slope = slope if abs(slope) > 1e-9 else 1e-9
+    a, b = (-1.0 - start) / slope, (size - start) / slope
+    first = min(max(np.ceil(min(a, b)), top), bottom)
+    return range(int(first), int(max(min(np.ceil(max(a, b)), bottom), first)))
+
+
+@_compiled
+def project(
+    images: np.ndarray,
+    steep: np.ndarray,
+    start: np.ndarray,
+    slope: np.ndarray,
+    length: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Joseph's line integrals of the given rays into `sums`, (rays, lanes).
+
+    `images` is (2, size, size + 3, lanes): transposed, then upright, with one column of zeros
+    before each row and two after it.
+    """
+    _, size, width, _ = images.shape
+    for ray in range(len(sums)):
+        origin, step, plane = start[ray] + np.float32(1), slope[ray], steep[ray] * size
+        total, other = zeros(), zeros()
+        for row in _rows_crossed(start[ray], step, size, 0, size):
+            column = origin + step * np.float32(row)
+            whole = np.int32(column)
+            part, at = column - np.float32(whole), (plane + row) * width + whole
+            total = add_scaled(total, np.float32(1) - part, load(images, at))
+            other = add_scaled(other, part, load(images, at + 1))
+        store(sums, ray, add_scaled(add_scaled(zeros(), length[ray], total), length[ray], other))
+
+
+@_compiled
+def spread(
+    sums: np.ndarray,
+    steep: np.ndarray,
+    start: np.ndarray,
+    slope: np.ndarray,
+    length: np.ndarray,
+    top: int,
+    bottom: int,
+    images: np.ndarray,
+) -> None:
+    """The transpose of `project`, added to rows `top` to `bottom` of both planes of `images`."""
+    _, size, width, _ = images.shape
+    for ray in range(len(sums)):
+        origin, step, plane = start[ray] + np.float32(1), slope[ray], steep[ray] * size
+        value = add_scaled(zeros(), length[ray], load(sums, ray))
+        for row in _rows_crossed(start[ray], step, size, top, bottom):
+            column = origin + step * np.float32(row)
+            whole = np.int32(column)
+            part, at = column - np.float32(whole), (plane + row) * width + whole
+            store(images, at, add_scaled(load(images, at), np.float32(1) - part, value))
+            store(images, at + 1, add_scaled(load(images, at + 1), part, value))

@@ -1,0 +1,38 @@
+"""What in a scan makes any reconstruction of it less trustworthy."""
+
+import numpy as np
+
+from ldct_gui.core.scan import FLOOR_PHOTONS, Scan
+from ldct_gui.physics.coverage import missing_degrees, source_arc
+
+_STARVED_SHARE = 1e-3
+_TRUNCATED_SHARE_OF_PEAK = 0.15
+_DISPLACED_SHARE = 0.1
+
+
+def shortcomings(scan: Scan) -> list[str]:
+    """Warnings from the geometry and from a few slices spread through the scan."""
+    sample, geometry = scan.select(slice(None, None, -(-len(scan) // 4))), scan.geometry
+    found = []
+    if (missing := missing_degrees(geometry)) > 2:
+        found.append(
+            f"The views fall {missing:.0f} degrees short of a complete scan: expect streaks, "
+            "missing edges and wrong values."
+        )
+    if sample.values == "counts":
+        starved = np.mean(sample.projections < FLOOR_PHOTONS)
+        if starved > _STARVED_SHARE:
+            found.append(
+                f"{starved:.1%} of the rays counted less than one photon: values behind thick or "
+                "dense parts may be biased."
+            )
+    profile = sample.line_integrals()[:, :: max(geometry.views // 64, 1)]
+    ends = [profile[..., :3].mean(-1), profile[..., -3:].mean(-1)]
+    offset = geometry.detector_offset_channels
+    if source_arc(geometry).is_full_turn and abs(offset) > _DISPLACED_SHARE * geometry.channels / 2:
+        ends = [ends[0 if offset > 0 else 1]]
+    if np.quantile(ends, 0.9) > _TRUNCATED_SHARE_OF_PEAK * max(np.quantile(profile, 0.99), 1):
+        found.append(
+            "The object is wider than the beam: values are too high near the edge of the field."
+        )
+    return found
