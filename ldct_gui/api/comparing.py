@@ -1,0 +1,144 @@
+"""Running several methods on one case, scoring them, and writing the table and the figure."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from ldct_gui.api import enhancing
+from ldct_gui.api.candidates import Candidate, labelled
+from ldct_gui.api.loading import load
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.scan import Case, Scan
+from ldct_gui.core.volume import Volume
+from ldct_gui.io.table import write_csv, write_json
+from ldct_gui.metrics.alignment import aligned
+from ldct_gui.metrics.comparison import Comparison, Reference, Result
+from ldct_gui.metrics.roi import Roi
+from ldct_gui.metrics.scores import DEFAULT_SCORING, ScoreSettings, score_slice
+
+MAX_CANDIDATES = 8
+
+_ALL = slice(None)
+
+
+def find_reference(
+    case: Case,
+    other: Case | Path | None = None,
+    *,
+    slices: slice = _ALL,
+    progress: Progress | None = None,
+) -> Reference | None:
+    """`other` on the case's grid; else the case's own truth or high-dose partner, if it has one."""
+    progress = progress or Progress()
+    chosen = case.select(slices)
+    if other is not None:
+        other = load(other, progress=progress) if isinstance(other, Path) else other
+        if isinstance(chosen, Scan):
+            size = chosen.geometry.image_size
+            chosen = chosen.volume(np.broadcast_to(np.float32(0), (len(chosen), size, size)))
+        images = enhancing.original(other, progress=progress)
+        kind = "ramp FBP of a chosen scan" if isinstance(other, Scan) else "chosen images"
+        return Reference(aligned(images, chosen, range(len(case))[slices].start, len(case)), kind)
+    if isinstance(chosen, Scan) and chosen.reference is not None:
+        truth = chosen.volume(np.asarray(chosen.reference, np.float32))
+        return Reference(truth, "the scan's true images")
+    if chosen.high_dose is None:
+        return None
+    if isinstance(chosen, Volume):
+        partner = replace(chosen, values=chosen.high_dose, high_dose=None, provenance=None)
+        return Reference(partner, "the high-dose partner")
+    scan = replace(chosen, projections=chosen.high_dose, values="line-integrals", high_dose=None)
+    return Reference(
+        enhancing.original(scan, progress=progress), "ramp FBP of the high-dose partner"
+    )
+
+
+def assess(
+    case: Case,
+    candidate: Candidate | None,
+    volume: Volume,
+    original: Volume,
+    reference: Reference | None,
+    *,
+    scoring: ScoreSettings = DEFAULT_SCORING,
+    progress: Progress | None = None,
+) -> Result:
+    """Score images that a candidate made of `case`. No candidate means the original itself."""
+    stacks = [volume, original, reference.volume] if reference else [volume, original]
+    if len({stack.values.shape for stack in stacks}) > 1:
+        raise LdctError("The images lie on unequal grids, so they can't be scored together.")
+    paddings = [stack.padding for stack in stacks if stack.padding is not None]
+    scores = tuple(
+        score_slice(
+            *(stack.values[index] for stack in stacks),
+            padding=np.any([mask[index] for mask in paddings], axis=0) if paddings else None,
+            unit=volume.unit,
+            settings=scoring,
+        )
+        for index in (progress or Progress()).track(range(len(volume)), "Scoring")
+    )
+    if candidate is None:
+        return Result("Original", volume, scores)
+    return Result(candidate.title, volume, scores, candidate.trained_on(case))
+
+
+def compare(
+    case: Case,
+    candidates: Sequence[Candidate | str],
+    *,
+    reference: Case | Path | None = None,
+    slices: slice = _ALL,
+    scoring: ScoreSettings = DEFAULT_SCORING,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Run and score up to eight methods or models. For images, the original is scored too."""
+    progress = progress or Progress()
+    if not 1 <= len(candidates) <= MAX_CANDIDATES:
+        raise LdctError(f"Name 1 to {MAX_CANDIDATES} methods to compare, not {len(candidates)}.")
+    if not (indices := range(len(case))[slices]):
+        raise LdctError(f"That range holds none of the {len(case)} slices. Choose another.")
+    chosen = labelled(candidates)
+    for candidate in chosen:
+        enhancing.choose_method(case, candidate.method, candidate.model)
+    truth = find_reference(case, reference, slices=slices, progress=progress)
+    original = enhancing.original(case, slices=slices, progress=progress)
+    runs: list[tuple[Candidate | None, Volume]] = [
+        (candidate, candidate.run(case, slices, progress=progress)) for candidate in chosen
+    ]
+    if isinstance(case, Volume):
+        runs.insert(0, (None, original))
+    results = tuple(
+        assess(case, candidate, volume, original, truth, scoring=scoring, progress=progress)
+        for candidate, volume in runs
+    )
+    return Comparison(results, original, truth, scoring, indices.start)
+
+
+def save_table(
+    comparison: Comparison, path: Path, *, rois: Sequence[Roi] = (), overwrite: bool = False
+) -> None:
+    """Write the overall and per-slice scores, and the ROIs' statistics, as .csv or .json."""
+    table = comparison.table(rois)
+    if path.suffix.lower() == ".csv":
+        write_csv(table, path, overwrite=overwrite)
+    elif path.suffix.lower() == ".json":
+        rows = [{k: v for k, v in row.items() if k != "convention"} for row in table.records()]
+        count = len(comparison.results)
+        content = {
+            "convention": comparison.convention,
+            "scoring": comparison.scoring,
+            "unit": comparison.original.unit,
+            "reference": comparison.reference and comparison.reference.description,
+            "rois": [asdict(roi) for roi in rois],
+            "overall": [
+                {**row, "settings": result.provenance.settings}
+                for row, result in zip(rows[:count], comparison.results, strict=True)
+            ],
+            "slices": rows[count:],
+        }
+        write_json(content, path, overwrite=overwrite)
+    else:
+        raise LdctError(f"{path.name} is no table's name. End it with .csv or .json.")

@@ -1,0 +1,102 @@
+"""`ldct compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ldct_gui.api.candidates import Candidate
+from ldct_gui.api.comparing import compare as run_comparison
+from ldct_gui.api.comparing import save_table
+from ldct_gui.api.figures import save_figure
+from ldct_gui.api.loading import load
+from ldct_gui.cli.console import progress_bars, warn
+from ldct_gui.cli.options import slice_range
+from ldct_gui.cli.tables import print_table
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.outputs import check_free, new_output
+from ldct_gui.metrics.comparison import suggested_rois
+from ldct_gui.metrics.roi import Roi
+from ldct_gui.metrics.scores import SCORE_TITLES, ScoreSettings
+
+
+def compare(
+    input: Path,
+    /,
+    *,
+    method: Annotated[list[str], Parameter(consume_multiple=True)],
+    out: Path,
+    reference: Path | None = None,
+    slices: str | None = None,
+    figure_slice: int | None = None,
+    window: tuple[float, float] | None = None,
+    roi: list[tuple[float, float, float, float]] | None = None,
+    differences: bool = False,
+    score_range: tuple[float, float] | None = None,
+    whole_image: bool = False,
+) -> None:
+    """Score up to eight methods or models on one case, and draw them side by side.
+
+    Parameters
+    ----------
+    input
+        A scan, or CT images.
+    method
+        NAME or NAME=MODEL, once for each. Settings go in brackets: 'fbp[window=hann,cutoff=0.5]'.
+    out
+        A new folder for figure.png, figure.pdf, scores.csv and scores.json.
+    reference
+        Images or a scan to score against. Default: the scan's truth or high-dose partner.
+    slices
+        Only slices A:B, counted from 0 and without B.
+    figure_slice
+        The slice to draw, counted from 1 as in the table. Default: the middle one.
+    window
+        The figure's black and white values. Default: -160 240 HU.
+    roi
+        A box to magnify and measure: left, top, width and height in pixels. May be repeated.
+    differences
+        Also draw each pane minus the reference.
+    score_range
+        The HU range that scores are clipped to. Default: -1000 1000.
+    whole_image
+        Score the corners too, outside the inscribed circle.
+    """
+    check_free(out)
+    candidates = [Candidate.parse(text) for text in method]
+    span = dict(zip(("low_hu", "high_hu"), score_range or (), strict=False))
+    scoring = ScoreSettings(**span, inside_circle=not whole_image)
+    if window and not window[0] < window[1]:
+        raise LdctError("--window takes the black value and then the higher, white value.")
+    with progress_bars() as progress:
+        case = load(input, progress=progress)
+        chosen = slice_range(slices, len(case))
+        numbers = range(1, len(case) + 1)[chosen]
+        if figure_slice is not None and figure_slice not in numbers:
+            raise LdctError(f"Slice {figure_slice} isn't compared. Choose another --figure-slice.")
+        comparison = run_comparison(
+            case, candidates, reference=reference, slices=chosen, scoring=scoring, progress=progress
+        )
+    index = len(numbers) // 2 if figure_slice is None else numbers.index(figure_slice)
+    shown = comparison.reference.volume if comparison.reference else comparison.original
+    rois = [Roi("box", *box) for box in roi or ()] or suggested_rois(
+        shown.values[index], shown.unit
+    )
+    if not all(each.mask(shown.values.shape).any() for each in rois):
+        raise LdctError("A --roi holds no pixel of the image. Give left, top, width and height.")
+    with new_output(out) as folder:
+        for name in ("scores.csv", "scores.json"):
+            save_table(comparison, folder / name, rois=rois)
+        for name in ("figure.png", "figure.pdf"):
+            path = folder / name
+            save_figure(
+                comparison, path, index=index, window=window, rois=rois, differences=differences
+            )
+    keys = ("name", *SCORE_TITLES, "seconds_per_slice")
+    print_table(comparison.table(per_slice=False), keys=keys)
+    print(comparison.convention)
+    for text in dict.fromkeys(w for each in comparison.results for w in each.volume.warnings):
+        warn(text)
+    for result in comparison.results:
+        if result.trained_on:
+            warn(f"{result.title} was trained on this patient, so its scores flatter it.")

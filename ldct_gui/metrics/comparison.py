@@ -1,0 +1,133 @@
+"""Several methods' images of one case, with their scores."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from ldct_gui.core.report import Cell, Column, Table
+from ldct_gui.core.volume import Provenance, Volume
+from ldct_gui.metrics.roi import Roi, roi_statistics
+from ldct_gui.metrics.scores import (
+    DEFAULT_SCORING,
+    SCORE_TITLES,
+    Scores,
+    ScoreSettings,
+    convention,
+    mean_scores,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    volume: Volume
+    description: str
+    """What kind of reference it is. It names no patient and no file."""
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    title: str
+    volume: Volume
+    slices: tuple[Scores, ...]
+    trained_on: bool = False
+    """The model has seen this patient, so its scores flatter it."""
+
+    @property
+    def overall(self) -> Scores:
+        return mean_scores(self.slices)
+
+    @property
+    def provenance(self) -> Provenance:
+        return self.volume.provenance or Provenance(method="original")
+
+    @property
+    def seconds_per_slice(self) -> float | None:
+        return self.provenance.seconds_per_slice
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    results: Sequence[Result]
+    original: Volume
+    reference: Reference | None = None
+    scoring: ScoreSettings = DEFAULT_SCORING
+    first_slice: int = 0
+    """Where the compared slices start in their case."""
+
+    @property
+    def convention(self) -> str:
+        """The range, mask and reference of the scores, in words."""
+        reference = self.reference.description if self.reference else None
+        return convention(self.scoring, self.original.unit, reference)
+
+    def table(self, rois: Sequence[Roi] = (), *, per_slice: bool = True) -> Table:
+        """Each result overall, as slice "all"; then each slice of each, counted from 1."""
+        decimals = 1 if self.original.unit == "HU" else 6
+        places = {"psnr_db": 2, "ssim": 4, "fsim": 4}
+        columns = [
+            Column("name", "Method"),
+            Column("slice", "Slice"),
+            *(Column(key, title, places.get(key, decimals)) for key, title in SCORE_TITLES.items()),
+            Column("seconds_per_slice", "s / slice", 3),
+            Column("trained_on_this_patient", "Trained on this patient"),
+            *(
+                Column(f"roi{number}_{key}", f"ROI {number} {key}", decimals)
+                for number in range(1, len(rois) + 1)
+                for key in ("mean", "sd", "pixels")
+            ),
+            Column("method", "Method name"),
+            Column("strength", "Strength", 2),
+            Column("model_hash", "Model"),
+            Column("convention", "Convention"),
+        ]
+        rows = [self._row(result, None, rois) for result in self.results]
+        if per_slice:
+            indices = range(len(self.original))
+            rows += [self._row(result, i, rois) for result in self.results for i in indices]
+        return Table(tuple(columns), rows)
+
+    def _row(self, result: Result, index: int | None, rois: Sequence[Roi]) -> tuple[Cell, ...]:
+        made = result.provenance
+        chosen = slice(None) if index is None else slice(index, index + 1)
+        return (
+            result.title,
+            "all" if index is None else self.first_slice + index + 1,
+            *astuple(mean_scores(result.slices[chosen])),
+            result.seconds_per_slice,
+            result.trained_on,
+            *_roi_cells(result.volume.select(chosen), rois),
+            made.method,
+            made.strength,
+            made.model_hash,
+            self.convention,
+        )
+
+
+def _roi_cells(volume: Volume, rois: Sequence[Roi]) -> Iterator[Cell]:
+    for roi in rois:
+        found = roi_statistics(volume.values, roi, padding=volume.padding)
+        yield from (found.mean, found.sd, found.pixels) if found else (None, None, 0)
+
+
+def suggested_rois(image: np.ndarray, unit: str = "HU") -> list[Roi]:
+    """Two boxes worth magnifying: the densest detail, and the most detail within soft tissue."""
+    from scipy import ndimage
+
+    side = max(min(image.shape) // 8, 2)
+    smooth = ndimage.gaussian_filter(image, 2)
+    low, high = (-200, 300) if unit == "HU" else np.array([0.25, 1]) * np.percentile(smooth, 98)
+    edges = np.hypot(*np.gradient(smooth))
+    soft = (smooth > low) & (smooth < high)
+    faint = np.minimum(edges, 0.01 * (high - low)) * (smooth > (low + high) / 2)
+    rois: list[Roi] = []
+    for interest in (edges * (smooth >= high), faint - 0.05 * (high - low) * ~soft):
+        worth = ndimage.uniform_filter(interest, side)
+        for taken in rois:
+            worth[
+                Roi("box", taken.x - side, taken.y - side, 3 * side, 3 * side).mask(image.shape)
+            ] = -np.inf
+        centre = np.array(np.unravel_index(worth.argmax(), image.shape))
+        y, x = np.clip(centre - side // 2, 0, np.subtract(image.shape, side)).tolist()
+        rois.append(Roi("box", x, y, side, side))
+    return rois

@@ -1,0 +1,1 @@
+"""Generated objects to scan: a body, and the phantoms of quality assurance."""
