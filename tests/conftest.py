@@ -22,3 +22,13 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("no real CT data; set LDCT_TEST_DATA")
     return folder
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """Each torch device that this machine has."""
+    import torch
+
+    if not torch.get_device_module(request.param).is_available():
+        pytest.skip("no GPU")
+    return torch.device(request.param)
