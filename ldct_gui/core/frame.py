@@ -1,6 +1,9 @@
 """Where slices lie in the patient, and which study they belong to."""
 
+import json
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +24,23 @@ class PatientFrame:
     source_uids: tuple[str, ...] = field(default=(), repr=False)
     """SOP Instance UID of each slice's source image; empty when not from DICOM."""
 
+    slice_tags: tuple[dict[str, str], ...] = field(default=(), repr=False)
+    """The attributes that vary from slice to slice, such as tube current, by DICOM keyword."""
+
+    def attribute(self, tag: str) -> str | float | None:
+        """The first value of a header attribute, named by eight hex digits such as "00180060"."""
+        values = self._attributes.get(tag, {}).get("Value") or [None]
+        return values[0].get("Alphabetic") if isinstance(values[0], dict) else values[0]
+
+    @cached_property
+    def _attributes(self) -> dict[str, Any]:
+        return json.loads(self.header)
+
     def select(self, slices: slice) -> "PatientFrame":
         """The frame of some of the slices."""
         return replace(
-            self, positions_mm=self.positions_mm[slices], source_uids=self.source_uids[slices]
+            self,
+            positions_mm=self.positions_mm[slices],
+            source_uids=self.source_uids[slices],
+            slice_tags=self.slice_tags[slices],
         )

@@ -45,6 +45,9 @@ class Scan:
     frame: PatientFrame | None = field(default=None, repr=False)
     """Where the reconstructed images lie in the patient."""
 
+    table_mm: np.ndarray | None = field(default=None, repr=False)
+    """Each slice's place along the table, when that is known but the patient's sides are not."""
+
     name: str = field(default="", repr=False)
     """For the screen only: it may identify the patient."""
 
@@ -89,6 +92,7 @@ class Scan:
             high_dose=None if self.high_dose is None else self.high_dose[slices],
             reference=None if self.reference is None else self.reference[slices],
             frame=None if self.frame is None else self.frame.select(slices),
+            table_mm=None if self.table_mm is None else self.table_mm[slices],
         )
 
     def noise(self) -> tuple[np.ndarray, float]:
@@ -129,6 +133,7 @@ class Scan:
             pixel_mm=(self.geometry.pixel_mm, self.geometry.pixel_mm),
             slice_mm=self.slice_mm,
             frame=self.frame,
+            table_mm=self.table_mm,
             name=self.name,
             patient=self.patient,
             warnings=self.warnings,

@@ -41,12 +41,18 @@ class Volume:
     padding: np.ndarray | None = field(default=None, repr=False)
     """True where a pixel was never measured, shaped like `values`. Such pixels hold air."""
 
+    padding_value: float = -3024.0
+    """What the source held in those pixels; exports put it back."""
+
     frame: PatientFrame | None = field(default=None, repr=False)
     provenance: Provenance | None = None
     """None for images that were read or generated, not computed by a method."""
 
     high_dose: np.ndarray | None = field(default=None, repr=False)
     """The paired high-dose images on the same grid, if any."""
+
+    table_mm: np.ndarray | None = field(default=None, repr=False)
+    """Each slice's place along the table, when that is known but the patient's sides are not."""
 
     name: str = field(default="", repr=False)
     """For the screen only: it may identify the patient."""
@@ -75,5 +81,6 @@ class Volume:
             values=self.values[slices],
             padding=None if self.padding is None else self.padding[slices],
             frame=None if self.frame is None else self.frame.select(slices),
+            table_mm=None if self.table_mm is None else self.table_mm[slices],
             high_dose=None if self.high_dose is None else self.high_dose[slices],
         )

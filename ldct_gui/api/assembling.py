@@ -1,0 +1,175 @@
+"""Building a scan from raw data and a description that leaves nothing open."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ldct_gui.core.description import Description
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.geometry import Geometry
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.raw import HelicalScan, RawArray
+from ldct_gui.core.scan import Scan
+from ldct_gui.core.series import Series
+from ldct_gui.core.stacks import Array, as_slice, check_finite, chosen, new_stack, pieces
+from ldct_gui.physics.faults import correct, fill_channels
+from ldct_gui.physics.helical_layout import HelixLayout
+
+_DEAD_FLAT_SHARE = 0.005
+
+
+def assemble(series: Series, description: Description, slices: slice, progress: Progress) -> Scan:
+    """Counts come out in photons. An array that needs no change stays mapped from its file."""
+    source = series.source
+    if isinstance(source, HelicalScan):
+        scan = _from_helix(source, description, slices, progress)
+    else:
+        assert isinstance(source, RawArray)
+        scan = _from_array(source, str(series.path), description, slices, progress)
+    if description.correct_faults:
+        for number in progress.track(range(len(scan)), "Correcting faults"):
+            one = scan.select(slice(number, number + 1))
+            correct(one.projections[0], one.line_integrals()[0], scan.values == "counts")
+    return replace(scan, name=series.name, warnings=series.warnings + scan.warnings)
+
+
+def _scan(description: Description, geometry: Geometry, projections: np.ndarray) -> Scan:
+    incident = None
+    if description.incident_photons is not None:
+        incident = np.array(description.incident_photons, np.float32).reshape(1, 1, -1)
+        if incident.size not in (1, geometry.channels):
+            raise LdctError(
+                f"The description lists {incident.size} incident_photons, but the array has "
+                f"{geometry.channels} channels. Give one number, or one for each channel."
+            )
+    return Scan(
+        projections=projections,
+        values="counts" if description.values == "counts" else "line-integrals",
+        geometry=geometry,
+        incident_photons=incident,
+        electronic_variance=description.electronic_variance,
+        water_per_mm=description.water_per_mm,
+        slice_mm=description.slice_mm,
+        patient=description.patient,
+    )
+
+
+def _from_array(
+    raw: RawArray, what: str, description: Description, slices: slice, progress: Progress
+) -> Scan:
+    count, views, channels = raw.shape(description)
+    numbers = chosen(count, slices)
+    if min(views, channels) < 2:
+        raise LdctError(f"{what} has {views} view(s) of {channels} channel(s). Check its axes.")
+    angles, order = _in_order(description.angles_rad(views))
+    geometry = description.geometry(angles, channels)
+    across = slice(None, None, -1 if description.reverse_channels else 1)
+    gain = (description.gain or 1) if description.values == "counts" else 1
+    has_fields = description.values == "counts" and not (raw.flats is None and raw.darks is None)
+
+    def stack(array: Array, label: str, is_changed: bool) -> np.ndarray:
+        is_as_stored = isinstance(order, slice) and not description.reverse_channels
+        if isinstance(array, np.ndarray) and is_as_stored and not is_changed:
+            mapped = raw.read(array, description, as_slice(numbers))
+            if mapped[0].flags.c_contiguous:
+                check_finite(mapped, label, numbers)
+                return mapped
+        values = new_stack((len(numbers), views, channels))
+        for place, stored in progress.track(pieces(numbers, views * channels), "Reading"):
+            part = raw.read(array, description, stored)
+            check_finite(part, label, numbers[place])
+            values[place] = part[:, order, across]
+        return values
+
+    projections = stack(raw.data, what, has_fields or gain != 1 or description.correct_faults)
+    scan = _scan(description, geometry, projections)
+    incident, warnings = scan.incident_photons, ()
+    if has_fields:
+        flat, dark = (
+            None if frames is None else field_frames(frames, numbers, raw, description).mean(axis=0)
+            for frames in (raw.flats, raw.darks)
+        )
+        if dark is not None:
+            projections -= dark[:, None, across]
+        if flat is not None:
+            incident = (flat if dark is None else flat - dark)[:, None]
+            if dead := _fill_unlit(projections, incident[..., across]):
+                warnings = (f"{dead} detector pixel(s) are dark in the flats, and were filled.",)  # type: ignore[assignment]
+            incident = incident / np.float32(gain)
+    if gain != 1:
+        projections /= np.float32(gain)
+    partner, truth = raw.high_dose, raw.reference
+    if truth is not None and truth.shape[1] == geometry.image_size:
+        scan = replace(scan, reference=np.asarray(truth[as_slice(numbers),], np.float32))
+    if partner is not None:
+        label = str(description.high_dose_line_integrals)
+        scan = replace(scan, high_dose=stack(partner, label, is_changed=False))
+    incident = None if incident is None else np.ascontiguousarray(incident[..., across])
+    return replace(scan, incident_photons=incident, warnings=warnings)
+
+
+def _in_order(angles_rad: np.ndarray) -> tuple[np.ndarray, slice | np.ndarray]:
+    """Views stay as stored if they run one way round; shuffled ones are sorted."""
+    unwrapped = np.unwrap(angles_rad)
+    if (steps := np.diff(unwrapped)).min() >= 0 or steps.max() <= 0:
+        return unwrapped, slice(None)
+    order = np.argsort(angles_rad, kind="stable")
+    return angles_rad[order], order
+
+
+def field_frames(
+    frames: Array, numbers: range, raw: RawArray, description: Description
+) -> np.ndarray:
+    """Some slices of the flats or the darks, as (frames, slices, channels)."""
+    count, _, channels = raw.shape(description)
+    if frames.shape[1:] != (count, channels):
+        raise LdctError(
+            f"The flats or darks are {frames.shape[1]} × {frames.shape[2]}, but the projections "
+            f"are {count} × {channels}. Check them, and the order of the axes."
+        )
+    values = np.asarray(frames[slice(None), as_slice(numbers)], np.float32)
+    check_finite(values, "A flat or dark field")
+    return values
+
+
+def _fill_unlit(counts: np.ndarray, flat: np.ndarray) -> int:
+    """Pixels that the open beam doesn't light have no transmission. Returns how many there are."""
+    is_unlit = flat[:, 0] <= max(_DEAD_FLAT_SHARE * np.median(flat), 0)
+    for number in np.flatnonzero(is_unlit.any(axis=1)):
+        if is_unlit[number].all():
+            counts[number] = flat[number] = max(flat.max(), 1)
+        fill_channels(counts[number], is_unlit[number])
+        fill_channels(flat[number], is_unlit[number])
+    return int(is_unlit.sum())
+
+
+def helix_layout(source: HelicalScan, description: Description) -> HelixLayout:
+    return HelixLayout(source, description.slice_mm or source.row_mm)
+
+
+def _from_helix(
+    source: HelicalScan, description: Description, slices: slice, progress: Progress
+) -> Scan:
+    from ldct_gui.physics.helical import rebin
+
+    layout = helix_layout(source, description)
+    numbers = chosen(len(layout.table_mm), slices)
+    if numbers.step != 1:
+        raise LdctError("Helical projections open as neighbouring slices. Leave out the step.")
+    parts = pieces(numbers, layout.views * source.columns)
+    if len(parts) == 1:
+        counts, photons = rebin(layout, as_slice(numbers), progress)
+    else:
+        counts, photons = (new_stack((len(numbers), layout.views, source.columns)) for _ in "ab")
+        for place, stored in progress.track(parts, "Rebinning"):
+            counts[place], photons[place] = rebin(layout, stored, progress.quiet())
+    if description.gain:
+        counts /= np.float32(description.gain)
+        photons /= np.float32(description.gain)
+    geometry = description.geometry(description.angles_rad(layout.views), source.columns)
+    return replace(
+        _scan(description, geometry, counts),
+        incident_photons=photons,
+        table_mm=layout.table_mm[as_slice(numbers)],
+        warnings=layout.warnings(),
+    )

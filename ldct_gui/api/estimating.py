@@ -1,0 +1,224 @@
+"""Filling in what a description leaves open, and checking what it states, against the data."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ldct_gui.api.assembling import assemble, field_frames, helix_layout
+from ldct_gui.core.description import Description
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.geometry import Geometry
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.raw import HelicalScan, RawArray
+from ldct_gui.core.scan import Scan
+from ldct_gui.core.series import Series
+from ldct_gui.core.stacks import as_slice
+from ldct_gui.physics import calibration_noise as noise
+from ldct_gui.physics.calibration_axis import OppositeRays
+from ldct_gui.physics.faults import fault_warnings
+
+_SAMPLE_VALUES = 10**6
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The same for any range of slices, since it comes from a fixed sample of them."""
+
+    description: Description
+    """With nothing left open."""
+
+    shape: tuple[int, ...]
+    warnings: tuple[str, ...]
+
+
+def estimate(series: Series, description: Description, progress: Progress) -> Estimate:
+    source = series.source
+    is_axis_stated = description.detector_offset_channels is not None
+    if isinstance(source, HelicalScan):
+        layout = helix_layout(source, description)
+        description = layout.description().overridden_by(description)
+        shape: tuple[int, ...] = (len(layout.table_mm), layout.views, source.columns)
+        numbers, warnings = range(shape[0] // 2, shape[0] // 2 + 1), []
+    else:
+        assert isinstance(source, RawArray)
+        shape = source.shape(description)
+        step = -(-shape[0] // min(5, max(1, _SAMPLE_VALUES // (shape[1] * shape[2]))))
+        numbers = range(shape[0])[(shape[0] - 1) % step // 2 :: step]
+        warnings = _check_angles(description, shape)
+    plain = description.model_copy(update={"correct_faults": False})
+    sample = assemble(series, plain, as_slice(numbers), progress.quiet())
+    warnings += _check_values(sample)
+    found, sample = _noise(source, description, sample, numbers, warnings)
+    line_integrals = sample.line_integrals()
+    if description.correct_faults:
+        warnings.append("Dead channels, rings and spikes were corrected on import.")
+    else:
+        warnings += fault_warnings(line_integrals)
+    progress.check()
+    if not is_axis_stated:
+        offset = _axis(source, line_integrals, sample.geometry, warnings)
+        found["detector_offset_channels"] = offset
+        geometry = sample.geometry.model_copy(update={"detector_offset_channels": offset})
+        sample = replace(sample, geometry=geometry)
+    warnings += OppositeRays(line_integrals, sample.geometry).doubts()
+    return Estimate(description.overridden_by(Description(**found)), shape, tuple(warnings))
+
+
+def _check_angles(description: Description, shape: tuple[int, ...]) -> list[str]:
+    _, views, channels = shape
+    angles = np.degrees(description.angles_rad(views))
+    span, step = float(np.ptp(angles)), abs(description.angle_step_deg or 0)
+
+    def is_whole(count: int) -> bool:
+        return any(abs(step * count - turn) <= 1.01 * step for turn in (180, 360))
+
+    if 0 < span < 6.3 and views > 8:
+        raise LdctError(
+            f"The angles span only {span:.3g}°, so they look like radians. Give them in degrees."
+        )
+    if not description.axes and step and is_whole(channels) and not is_whole(views):
+        raise LdctError(
+            f"The array has {views} views, which at {step:g}° each span {span:.4g}°; its other "
+            f'axis of {channels} would fit. If it is transposed, add "axes": "channels,views"; '
+            'if not, "axes": "views,channels".'
+        )
+    if step and span > 1081:
+        raise LdctError(
+            f"{views} views at {step:g}° each span {span:.0f}°. Correct angle_step_deg."
+        )
+    return [f"The views span {span:.0f}°, over a turn. Check the angles."] if span > 365 else []
+
+
+def _check_values(sample: Scan) -> list[str]:
+    """Counts, line integrals and units that were mixed up would give plausible pictures."""
+    water, field_mm = sample.water_per_mm or 0, 2 * sample.geometry.field_radius_mm
+    if water > 0.1 and water * field_mm > 15:
+        raise LdctError(
+            f"water_per_mm is {water:g}, which would make {field_mm:.0f} mm of water opaque. "
+            "It looks like a value per cm: divide it by 10."
+        )
+    channels = np.median(sample.projections[:, :: max(1, sample.geometry.views // 64)], axis=1)
+    if sample.values == "line-integrals":
+        if (top := np.quantile(channels, 0.9)) > 40:
+            raise LdctError(
+                f"The values reach {top:.4g}, far too much for line integrals. "
+                'If they are counts, set "values": "counts".'
+            )
+        return []
+    if channels.max() <= 0:
+        raise LdctError("The counts are zero or below nearly everywhere. Check values and darks.")
+    if sample.incident_photons is None:
+        edges = np.median(channels[:, [0, 1, -2, -1]])
+        if channels.max() < 30 and edges < 0.05 * channels.max():
+            raise LdctError(
+                "The values are small, and lowest where air should be brightest. "
+                'If they are line integrals, set "values": "line-integrals".'
+            )
+        return []
+    incident = np.median(sample.incident_photons, axis=1)
+    brightest = np.quantile(channels / incident, 0.98)
+    if brightest > 2 or (channels.max() < 30 and brightest < 0.005):
+        raise LdctError(
+            f"The brightest channels count {brightest:.3g} times incident_photons, which doesn't "
+            "fit. Correct incident_photons or gain; if these are line integrals, say so in values."
+        )
+    return [f"Air counts {brightest:.2f} times incident_photons. Check it."] * int(brightest > 1.2)
+
+
+def _noise(
+    source: RawArray | HelicalScan,
+    description: Description,
+    sample: Scan,
+    numbers: range,
+    warnings: list[str],
+) -> tuple[dict[str, object], Scan]:
+    """The noise keys that were left open, and the sample with an I0."""
+    found: dict[str, object] = {}
+    variance, fit, basis = 0.0, None, "the noise in the data"
+    has_flats = isinstance(source, RawArray) and source.flats is not None
+    is_in_photons = bool(description.gain) or (
+        source.has_photons
+        if isinstance(source, HelicalScan)
+        else description.incident_photons is not None and not has_flats
+    )
+    if sample.values == "line-integrals" and sample.incident_photons is None:
+        photons, variance = noise.photons_of(sample.projections)
+        found["incident_photons"] = photons.tolist() if photons.size > 1 else photons.item()
+        warnings.append(f"I0 was estimated from {basis}: {photons.max():.4g} photons.")
+    elif sample.values == "line-integrals" or is_in_photons:
+        if description.electronic_variance is None and (fit := noise.fit_noise(sample.counts())):
+            variance = fit.floor
+    else:
+        if isinstance(source, RawArray) and source.flats is not None:
+            flats, darks = (
+                None if frames is None else field_frames(frames, numbers, source, description)
+                for frames in (source.flats, source.darks)
+            )
+            if flats is not None and (fit := noise.fit_flats(flats, darks)):
+                basis = "the flats and darks"
+        fit = fit or noise.fit_noise(sample.counts())
+        level = noise.air_level(sample.counts())
+        gain = fit.gain if fit else level / noise.MAX_PHOTONS
+        if description.incident_photons and sample.incident_photons is not None:
+            gain = float(sample.incident_photons.mean() / np.mean(description.incident_photons))
+        elif abs(gain - 1) < 0.1:
+            gain = 1.0
+        found["gain"], variance = gain, fit.floor / gain**2 if fit else 0.0
+        warnings.append(f"The gain was estimated from {basis}: {gain:.4g} units for each photon.")
+        incident = sample.incident_photons
+        sample = replace(
+            sample,
+            projections=sample.counts() / gain,
+            incident_photons=None if incident is None else incident / gain,
+        )
+    if sample.values == "counts" and sample.incident_photons is None:
+        found["incident_photons"] = level = noise.air_level(sample.counts())
+        sample = replace(sample, incident_photons=np.full((1, 1, 1), level))
+        warnings.append(f"I0 was taken from the brightest channels, as air: {level:.4g} photons.")
+    if description.electronic_variance is None:
+        found["electronic_variance"] = variance
+    return found, sample
+
+
+def _axis(
+    source: RawArray | HelicalScan,
+    line_integrals: np.ndarray,
+    geometry: Geometry,
+    warnings: list[str],
+) -> float:
+    rays, stated = OppositeRays(line_integrals, geometry), geometry.detector_offset_channels
+    best = rays.best_offset() if rays.can_judge else None
+    if isinstance(source, HelicalScan):
+        # GE's files count the central column from the other end of the detector.
+        other = stated + 2 * (source.central_column + 1) - source.columns
+        if best is None or abs(other - stated) < 0.7 or abs(best - other) > 0.35:
+            return stated
+        warnings.append(
+            "Opposite rays show that the central column is counted from the detector's other "
+            f"end, as in GE's files; the axis offset is {other:g} channels, not {stated:g}."
+        )
+        return other
+    if best is None:
+        warnings.append("The rotation axis could not be estimated, and is taken to be central.")
+        return stated
+    channel = (geometry.channels - 1) / 2 + best
+    warnings.append(f"The rotation axis was estimated at channel {channel:.2f} (offset {best:g}).")
+    return best
+
+
+def with_noise(scan: Scan) -> Scan:
+    """A scan that was saved without I0 or sigma squared, with estimates of them."""
+    if scan.incident_photons is not None and scan.electronic_variance is not None:
+        return scan
+    sample = scan.select(slice(len(scan) // 2, len(scan) // 2 + 1))
+    photons = scan.incident_photons
+    if photons is None and scan.values == "line-integrals":
+        photons, variance = noise.photons_of(sample.projections)
+    else:
+        variance = fit.floor if (fit := noise.fit_noise(sample.counts())) else 0.0
+        photons = np.array(noise.air_level(sample.counts())) if photons is None else photons
+    return replace(
+        scan,
+        incident_photons=photons if photons.ndim == 3 else photons.reshape(1, 1, -1),
+        electronic_variance=scan.electronic_variance or variance,
+    )

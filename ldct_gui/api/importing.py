@@ -1,0 +1,109 @@
+"""What the import dialog and the series picker need: previews, calibration, scanner profiles."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from ldct_gui.api.loading import open_series
+from ldct_gui.core.description import Description
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.folders import user_folder
+from ldct_gui.core.outputs import new_output
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.scan import Scan
+from ldct_gui.core.series import Series
+from ldct_gui.core.volume import AIR_HU, Volume
+from ldct_gui.io.angle_list import read_angles as load_angles
+from ldct_gui.io.description_file import FILE_KEYS, write_description
+from ldct_gui.io.description_file import read_description as load_description
+
+__all__ = [
+    "Preview",
+    "load_angles",
+    "load_description",
+    "load_profile",
+    "preview",
+    "profile_names",
+    "save_profile",
+    "stated_description",
+    "water_from",
+]
+
+_PREVIEW_SIZE = 768
+
+
+@dataclass(frozen=True)
+class Preview:
+    """One slice of a series, as a description would have it."""
+
+    image: Volume
+    scan: Scan | None
+    slices: int
+    description: Description | None
+    """With the estimates filled in."""
+
+    warnings: tuple[str, ...]
+
+
+def stated_description(series: Series) -> Description:
+    """What the series' own files say; empty for formats that take no description."""
+    return Description() if callable(series.source) else series.source.description
+
+
+def preview(
+    series: Series,
+    description: Description | None = None,
+    *,
+    index: int | None = None,
+    size: int = _PREVIEW_SIZE,
+    progress: Progress | None = None,
+) -> Preview:
+    """The middle slice, or slice `index`. A scan's is a ramp FBP of at most `size` pixels."""
+    progress = progress or Progress()
+    opened = open_series(series, description, progress)
+    count = opened.shape[0]
+    index = count // 2 if index is None else min(index, count - 1)
+    case = opened.read(slice(index, index + 1), progress)
+    if isinstance(case, Volume):
+        return Preview(case, None, count, opened.description, case.warnings)
+    from ldct_gui.api.enhancing import original
+
+    geometry = case.geometry
+    if geometry.image_size > size:
+        grid = {"image_size": size, "pixel_mm": geometry.pixel_mm * geometry.image_size / size}
+        case = replace(case, geometry=geometry.model_copy(update=grid), reference=None)
+    image = original(case, progress=progress)
+    return Preview(image, case, count, opened.description, image.warnings)
+
+
+def water_from(mean: float, scan: Scan) -> float:
+    """The attenuation of water, from the mean of a region of water in an image of `scan`."""
+    water = (mean - AIR_HU) / 1000 * scan.water_per_mm if scan.water_per_mm else mean
+    if water <= 0:
+        raise LdctError("That region attenuates no more than air. Draw it inside the water.")
+    return float(f"{water:.6g}")
+
+
+def profile_names() -> list[str]:
+    return sorted(unquote(path.stem) for path in (user_folder() / "profiles").glob("*.json"))
+
+
+def load_profile(name: str) -> Description:
+    if name not in (names := profile_names()):
+        raise LdctError(f"There is no scanner profile {name}. Saved: {', '.join(names) or 'none'}.")
+    return load_description(_profile_path(name))
+
+
+def save_profile(name: str, description: Description, *, overwrite: bool = False) -> Path:
+    """Keep what describes the scanner; the patient and the files of one scan are left out."""
+    if not 0 < len(quote(name.strip())) <= 200:
+        raise LdctError("Give the profile a short name.")
+    path = _profile_path(name.strip())
+    with new_output(path, overwrite=overwrite) as partial:
+        blank = dict.fromkeys(("patient", *FILE_KEYS))
+        write_description(description.model_copy(update=blank), partial)
+    return path
+
+
+def _profile_path(name: str) -> Path:
+    return user_folder() / "profiles" / f"{quote(name, safe=' ')}.json"

@@ -1,0 +1,66 @@
+"""`ldct convert`."""
+
+from pathlib import Path
+
+from ldct_gui.api import importing, loading, saving
+from ldct_gui.cli.console import progress_bars, warn
+from ldct_gui.cli.options import slice_range
+from ldct_gui.core.description import Description
+from ldct_gui.core.outputs import check_free
+
+
+def convert(
+    source: Path,
+    /,
+    *,
+    out: Path,
+    description: Path | None = None,
+    profile: str | None = None,
+    series: str | None = None,
+    slices: str | None = None,
+    slice_mm: float | None = None,
+    correct_faults: bool = False,
+    deidentify: bool = False,
+    save_profile: str | None = None,
+) -> None:
+    """Write images or projections in another format.
+
+    Parameters
+    ----------
+    source
+        A file or a folder.
+    out
+        Projections: .h5 or .npy. Images: .npy, .nii.gz, .tif, or no suffix for a DICOM folder.
+    description
+        A JSON file that says what the source doesn't, or overrides it.
+    profile
+        The name of a saved scanner profile, to use as the description.
+    series
+        Which of several series, by its number in `ldct info`.
+    slices
+        A:B takes slices A up to, but not including, B, counted from 0.
+    slice_mm
+        The thickness that helical projections are rebinned to; 3 by default.
+    correct_faults
+        Interpolate dead channels and spikes, and level the channels that draw rings.
+    deidentify
+        Leave out everything that identifies the patient.
+    save_profile
+        Keep the description as a scanner profile of this name.
+    """
+    check_free(out)
+    stated = importing.load_profile(profile) if profile else Description()
+    stated = stated.overridden_by(description and importing.load_description(description))
+    stated = stated.overridden_by(
+        Description(slice_mm=slice_mm, **{"correct_faults": True} if correct_faults else {})
+    )
+    with progress_bars() as progress:
+        given = stated if stated.model_fields_set else None
+        listing = loading.list_series(source, description=given, progress=progress)
+        chosen = loading.only_series(listing, source, series)
+        wanted = slice_range(slices, chosen.shape[0])
+        if save_profile:
+            importing.save_profile(save_profile, importing.stated_description(chosen))
+        notes = saving.convert(chosen, out, slices=wanted, deidentify=deidentify, progress=progress)
+    for note in notes:
+        warn(note)

@@ -1,0 +1,188 @@
+"""What an array of numbers means: the JSON beside it, a scanner profile, the import dialog."""
+
+import math
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, ValidationError, field_validator, model_validator
+
+from ldct_gui.core.errors import LdctError, explain
+from ldct_gui.core.geometry import MAX_CHANNELS, MAX_IMAGE_SIZE, MAX_VIEWS, Beam, Geometry
+from ldct_gui.core.settings import Settings
+
+Axes = Literal[
+    "slices,views,channels",
+    "views,slices,channels",
+    "slices,channels,views",
+    "views,channels,slices",
+    "channels,views,slices",
+    "channels,slices,views",
+]
+
+_ANGLE_KEYS = {"angles_deg", "angle_start_deg", "angle_step_deg"}
+
+
+class Description(Settings):
+    """Every field is optional, so that what a file says and what a user adds can be merged."""
+
+    values: Literal["counts", "line-integrals", "hu", "attenuation"] | None = None
+    """What the numbers are. Counts and line integrals are projections; the others are images."""
+
+    axes: Axes | None = None
+    """The order in which the array is stored."""
+
+    beam: Beam | None = None
+    """Shape of the beam and the detector."""
+
+    angle_start_deg: float | None = Field(None, title="First angle (°)")
+    """Angle of the first view. At 0 the source is below the image."""
+
+    angle_step_deg: float | None = Field(None, title="Angle step (°)")
+    """Turn between views, anticlockwise."""
+
+    angles_deg: tuple[float, ...] | None = Field(None, min_length=2, max_length=MAX_VIEWS)
+    """One angle for each view, in place of a start and a step."""
+
+    reverse_rotation: bool = False
+    """The gantry turns clockwise as the angles grow."""
+
+    reverse_channels: bool = False
+    """The channels are stored from right to left."""
+
+    source_to_axis_mm: float | None = Field(None, gt=0, title="Source to axis (mm)")
+    """Distance from the focal spot to the rotation axis."""
+
+    source_to_detector_mm: float | None = Field(None, gt=0, title="Source to detector (mm)")
+    """Distance from the focal spot to the middle of the detector."""
+
+    detector_pitch_mm: float | None = Field(None, gt=0, title="Detector pitch (mm)")
+    """Distance between channels, measured on the detector."""
+
+    detector_offset_channels: float | None = Field(None, title="Axis offset (channels)")
+    """How far from the middle of the detector the rotation axis projects."""
+
+    incident_photons: PositiveFloat | tuple[PositiveFloat, ...] | None = None
+    """I0: photons on a ray through air; a number, or one for each channel."""
+
+    gain: float | None = Field(None, gt=0, title="Gain (units / photon)")
+    """Stored units for each photon, when counts are not in photons."""
+
+    electronic_variance: float | None = Field(None, ge=0)
+    """Variance of the detector's own noise, in photons squared."""
+
+    correct_faults: bool = Field(False, title="Correct dead channels and rings")
+    """Interpolate dead channels and spikes, and level the channels that draw rings."""
+
+    water_per_mm: float | None = Field(None, gt=0, title="Water (1/mm)")
+    """Attenuation of water. Without it, images are attenuation and are not labelled HU."""
+
+    image_size: int | None = Field(None, ge=2, le=MAX_IMAGE_SIZE, title="Image size (pixels)")
+    """Width and height of the images."""
+
+    pixel_mm: float | None = Field(None, gt=0, title="Pixel (mm)")
+    """Width of a pixel. By default the images cover the field of view."""
+
+    slice_mm: float | None = Field(None, gt=0, title="Slice spacing (mm)")
+    """Distance between slices; for helical projections, the thickness to rebin to."""
+
+    patient: str | None = Field(None, repr=False, coerce_numbers_to_str=True)
+    """Any label; scans that share it stay on one side of a split."""
+
+    high_dose_line_integrals: Path | None = None
+    """The paired high-dose array."""
+
+    flats: Path | None = None
+    """Frames taken with the beam on and no object."""
+
+    darks: Path | None = None
+    """Frames taken with the beam off."""
+
+    variable: str | None = None
+    """Which array of a MATLAB or HDF5 file to read."""
+
+    @field_validator("values", "beam", mode="before")
+    @classmethod
+    def _spelled_freely(cls, word: Any) -> Any:
+        return "-".join(word.lower().replace("_", " ").split()) if isinstance(word, str) else word
+
+    @field_validator("axes", mode="before")
+    @classmethod
+    def _three_names(cls, axes: Any) -> Any:
+        text = ",".join(map(str, axes)) if isinstance(axes, list) else axes
+        if not isinstance(text, str):
+            return text
+        names = text.lower().replace(",", " ").split()
+        return ",".join(names if "slices" in names else ["slices", *names])
+
+    @model_validator(mode="after")
+    def _has_one_set_of_angles(self) -> Self:
+        if self.angles_deg and self.angle_step_deg is not None:
+            raise ValueError("give angles_deg or angle_step_deg, not both")
+        return self
+
+    @property
+    def is_images(self) -> bool:
+        return self.values in ("hu", "attenuation")
+
+    def overridden_by(self, other: "Description | None") -> "Description":
+        """This description, with whatever `other` states in its place."""
+        stated = other.model_dump(exclude_unset=True, exclude_none=True) if other else {}
+        kept = self.model_dump(exclude_unset=True, exclude_none=True)
+        if stated.keys() & {"angles_deg", "angle_step_deg"}:
+            kept = {key: value for key, value in kept.items() if key not in _ANGLE_KEYS}
+        return Description(**kept | stated)
+
+    def missing(self) -> list[str]:
+        """The keys without which the array can't be read."""
+        if self.is_images:
+            return []
+        needed = ["values", "beam", "detector_pitch_mm"]
+        if self.angles_deg is None:
+            needed.append("angle_step_deg")
+        if self.beam in ("fan-flat", "fan-arc"):
+            needed += ["source_to_axis_mm", "source_to_detector_mm"]
+        return [key for key in needed if getattr(self, key) is None]
+
+    def angles_rad(self, views: int) -> np.ndarray:
+        """The angle of each view, as stored."""
+        if self.angles_deg is None:
+            degrees = (self.angle_start_deg or 0) + (self.angle_step_deg or 0) * np.arange(views)
+        elif len(self.angles_deg) == views:
+            degrees = np.array(self.angles_deg)
+        else:
+            raise LdctError(
+                f"The description lists {len(self.angles_deg)} angles, but the array has {views} "
+                "views. Correct angles_deg, or give the array's order as axes."
+            )
+        return np.radians(-degrees if self.reverse_rotation else degrees)
+
+    def geometry(self, angles_rad: np.ndarray, channels: int) -> Geometry:
+        """The geometry of a sinogram with these views. The default grid covers the field."""
+        if channels > MAX_CHANNELS:
+            raise LdctError(f"{channels} channels is over the limit of {MAX_CHANNELS}. Bin them.")
+        is_fan = self.beam != "parallel"
+        try:
+            geometry = Geometry.model_validate(
+                {
+                    "beam": self.beam,
+                    "angles_rad": angles_rad.tolist(),
+                    "channels": channels,
+                    "detector_pitch_mm": self.detector_pitch_mm,
+                    "detector_offset_channels": self.detector_offset_channels or 0,
+                    "source_to_axis_mm": self.source_to_axis_mm if is_fan else None,
+                    "source_to_detector_mm": self.source_to_detector_mm if is_fan else None,
+                    "image_size": 2,
+                    "pixel_mm": 1,
+                }
+            ).with_covering_grid()
+        except ValidationError as error:
+            raise LdctError(
+                f"The description's geometry is impossible: {explain(error)}. Correct it."
+            ) from None
+        field_mm = geometry.image_size * geometry.pixel_mm
+        size = self.image_size or geometry.image_size
+        if self.pixel_mm and not self.image_size:
+            size = min(max(2, math.ceil(field_mm / self.pixel_mm)), MAX_IMAGE_SIZE)
+        grid = {"image_size": size, "pixel_mm": self.pixel_mm or field_mm / size}
+        return geometry.model_copy(update=grid)

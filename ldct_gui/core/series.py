@@ -1,0 +1,61 @@
+"""What a file or a folder holds, known from its headers alone."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.raw import Raw, RawArray
+from ldct_gui.core.scan import Case
+
+
+class NeedsDescription(LdctError):
+    """The file doesn't say enough. The import dialog, or a JSON description, supplies the rest."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Series:
+    """One scan, or one stack of images, that can be opened."""
+
+    kind: Literal["images", "sinogram"]
+    format: str
+    path: Path = field(repr=False)
+    """Its file, or the folder of its files."""
+
+    name: str = field(repr=False)
+    """For the screen only: it may identify the patient."""
+
+    shape: tuple[int, ...]
+    source: Raw | Callable[[slice, Progress], Case] = field(repr=False)
+    """Data that a description interprets, or a function that reads some of the slices."""
+
+    key: str = field(default="", repr=False)
+    """Tells it from the other series under the path that was listed, and does so again later."""
+
+    details: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Labelled facts for the screen; they may identify the patient."""
+
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def needs_description(self) -> bool:
+        """Whether the user must say more before it can be read."""
+        return isinstance(self.source, RawArray) and bool(self.source.description.missing())
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file that belongs to no series, and why."""
+
+    path: Path
+    reason: str
+    is_faulty: bool = False
+    """It should have opened, unlike a localizer or a text file."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    series: tuple[Series, ...]
+    skipped: tuple[Skipped, ...]

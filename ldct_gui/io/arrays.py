@@ -1,0 +1,131 @@
+"""Series from plain arrays: joining them to their description, and judging those without one."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ldct_gui.core.description import Description
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.raw import RawArray
+from ldct_gui.core.series import Series
+from ldct_gui.core.stacks import Array, check_finite, chosen, new_stack, pieces
+from ldct_gui.core.volume import Volume
+from ldct_gui.io.description_file import read_description
+from ldct_gui.io.npy_file import map_npy
+from ldct_gui.io.padding import Padding
+
+
+def stated_for(path: Path, given: Description | None) -> Description | None:
+    """The JSON beside a file, overridden by the description that the user gave."""
+    for suffix in (".json", ".JSON"):
+        if (beside := path.with_suffix(suffix)).is_file():
+            return read_description(beside).overridden_by(given)
+    return given
+
+
+def array_series(
+    raw: RawArray,
+    path: Path,
+    format: str,
+    stated: Description | None,
+    warnings: tuple[str, ...] = (),
+) -> Series:
+    """A series of what the file says, overridden by what the user has stated."""
+    is_plain = raw.description.beam is None and raw.flats is None
+    description = raw.description.overridden_by(stated)
+    if is_plain and description.values is None and description.beam is None:
+        guess, doubts = _guess_images(raw)
+        description, warnings = description.overridden_by(guess), warnings + doubts
+    if is_plain and description.detector_offset_channels is None and description.beam:
+        description = description.overridden_by(Description(detector_offset_channels=0))
+    if not is_plain and description.beam == "parallel" and not description.detector_pitch_mm:
+        description = description.overridden_by(Description(detector_pitch_mm=1))
+        warnings += ("The file gives no pixel size, so lengths count one detector pixel as 1 mm.",)
+    raw = replace(raw, description=description)
+    if partner := description.high_dose_line_integrals:
+        raw = replace(raw, high_dose=_companion(partner))
+        if raw.high_dose is not None and raw.high_dose.shape != raw.data.shape:
+            raise LdctError(
+                f"The high-dose partner {partner} is {raw.high_dose.shape} but {path} is "
+                f"{raw.data.shape}. Partners must share a geometry."
+            )
+    shape = raw.shape(description)
+    if description.flats:
+        raw = replace(raw, flats=_frames(description.flats, shape[0]))
+    if description.darks:
+        raw = replace(raw, darks=_frames(description.darks, shape[0]))
+    return Series(
+        kind="images" if description.is_images else "sinogram",
+        format=format,
+        path=path,
+        name=path.stem,
+        shape=shape,
+        source=raw,
+        warnings=warnings,
+    )
+
+
+def _companion(path: Path) -> Array:
+    if path.suffix.lower() == ".npy":
+        return map_npy(path)
+    from ldct_gui.io.tiff_file import SUFFIXES, read_pages, read_tiff
+
+    files = [file for file in path.glob("*") if file.suffix.lower() in SUFFIXES]
+    return read_pages(files) if files else read_tiff(path).data
+
+
+def _frames(path: Path, slices: int) -> Array:
+    """Flats or darks as (frames, slices, channels)."""
+    array = _companion(path)
+    if len(array.shape) == 3:
+        return array
+    plane = array[slice(None),]
+    return plane[:, None] if slices == 1 else plane[None]
+
+
+def _guess_images(raw: RawArray) -> tuple[Description | None, tuple[str, ...]]:
+    """HU images have air or noise well below zero. A sinogram has neither, and is seldom square."""
+    count, rows, columns = raw.shape(raw.description)
+    middle = raw.read(raw.data, raw.description, slice(count // 2, count // 2 + 1))
+    sample = middle[np.isfinite(middle)] if np.isfinite(middle).any() else np.zeros(1)
+    low, high = np.quantile(sample, [0.005, 0.995])
+    if low < -30 and high < 35000:
+        return Description(values="hu"), ()
+    if rows != columns:
+        return None, ()
+    remedy = "If that is wrong, say what the values are in a description."
+    if 0 < max(-low, high) < 5:
+        return Description(values="attenuation"), (f"Taken for attenuation images. {remedy}",)
+    doubt = f"Taken for images in HU, although no pixel looks like air. {remedy}"
+    return Description(values="hu"), (doubt,)
+
+
+def read_images(
+    series: Series, raw: RawArray, description: Description, slices: slice, progress: Progress
+) -> Volume:
+    count, rows, columns = raw.shape(description)
+    numbers = chosen(count, slices)
+    values = new_stack((len(numbers), rows, columns))
+    for place, stored in progress.track(pieces(numbers, rows * columns), "Reading images"):
+        values[place] = raw.read(raw.data, description, stored)
+    check_finite(values, str(series.path), numbers)
+    is_hu = description.values == "hu" or bool(description.water_per_mm)
+    if description.values == "attenuation" and description.water_per_mm:
+        values *= 1000 / description.water_per_mm
+        values -= 1000
+    padding = Padding(values.shape)
+    for number, plane in enumerate(values):
+        padding.lift(number, plane)
+    return Volume(
+        values=values,
+        unit="HU" if is_hu else "1/mm",
+        pixel_mm=(description.pixel_mm,) * 2 if description.pixel_mm else raw.pixel_mm,
+        slice_mm=description.slice_mm,
+        padding=padding.mask,
+        padding_value=padding.value,
+        name=series.name,
+        patient=description.patient,
+        warnings=series.warnings,
+    )

@@ -1,0 +1,135 @@
+"""Data Exchange and NXtomo: detector frames with flats and darks, in a parallel beam."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from ldct_gui.core.description import Description
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.raw import RawArray
+from ldct_gui.core.stacks import Array, LazyArray
+from ldct_gui.io.hdf5 import degrees, lazy, millimetres, per_frame, text
+
+_AXIS_NAMES = {"theta": "views", "y": "slices", "x": "channels"}
+_PROJECTION, _FLAT, _DARK = 0, 1, 2
+
+
+def read_exchange(file: h5py.File) -> tuple[RawArray, list[str]]:
+    """The raw frames of a Data Exchange file, and warnings."""
+    dataset = file["exchange/data"]
+    data, axes = lazy(dataset), _axes(dataset)
+    sizes = dict(zip(axes, data.shape, strict=False))
+    warnings = []
+    rotation = file.get("process/acquisition/rotation", {})
+    if "exchange/theta" in file:
+        angles = degrees(file["exchange/theta"])
+    elif "rotation_step" in rotation:
+        start, step = (degrees(rotation[f"rotation_{key}"])[0] for key in ("start", "step"))
+        angles = start + step * np.arange(sizes["views"])
+    else:
+        angles = np.linspace(0, 180, sizes["views"])
+        warnings.append("The file gives no angles; 0° to 180°, both included, was assumed.")
+
+    def field(name: str, kind: str) -> Array | None:
+        if (frames := file.get(f"exchange/{name}")) is not None and frames.size:
+            array = lazy(frames)
+            if frames.ndim == 2 or len(frames) == 1:
+                if (frame := array[slice(None),]).any():
+                    return frame.reshape(1, sizes["slices"], sizes["channels"])
+            else:
+                order = [_axes(frames, axes).index(name) for name in _AXIS_NAMES.values()]
+                return array if order == [0, 1, 2] else array[slice(None),].transpose(order)
+        level = file.get(f"process/acquisition/{kind}_fields/{kind}_field_value")
+        shape = (1, sizes["slices"], sizes["channels"])
+        return None if level is None else np.broadcast_to(per_frame(level)[0], shape)
+
+    flats = field("data_white", "flat")
+    pitch = millimetres(file.get("measurement/instrument/detector/actual_pixel_size_x"))
+    description = Description(
+        values="counts" if flats is not None or dataset.dtype.kind in "iu" else None,
+        axes=",".join(axes),
+        beam="parallel",
+        angles_deg=angles.tolist(),
+        detector_pitch_mm=pitch,
+        slice_mm=pitch,
+    )
+    darks = field("data_dark", "dark")
+    return RawArray(data=data, description=description, flats=flats, darks=darks), warnings
+
+
+def _axes(dataset: h5py.Dataset, default: list[str] | None = None) -> list[str]:
+    stated = [name.split("_")[0] for name in text(dataset.attrs.get("axes")).split(":")]
+    if sorted(stated) == sorted(_AXIS_NAMES):
+        return [_AXIS_NAMES[name] for name in stated]
+    return default or list(_AXIS_NAMES.values())
+
+
+def nexus_detectors(file: h5py.File) -> list[h5py.Group]:
+    """Each detector with an `image_key`. Not every beamline declares the NXtomo definition."""
+    entries = _groups(file)
+    entries += [group for entry in entries for group in _groups(entry)]
+    declared = [entry for entry in entries if text(entry.get("definition")) == "NXtomo"]
+    detectors = [
+        group
+        for entry in declared or entries
+        for group in _groups(entry.get("instrument"))
+        if "image_key" in group and "data" in list(group)
+    ]
+    with_frames = [group for group in detectors if getattr(group.get("data"), "ndim", 0) == 3]
+    return with_frames or detectors[-1:]
+
+
+def _groups(parent: h5py.Group | None) -> list[h5py.Group]:
+    """Dangling links are left out."""
+    children = map(parent.get, parent) if isinstance(parent, h5py.Group) else ()
+    return [child for child in children if isinstance(child, h5py.Group)]
+
+
+def read_nexus(detector: h5py.Group, path: Path) -> RawArray:
+    if (dataset := detector.get("data")) is None:
+        target = getattr(detector.get("data", getlink=True), "filename", "another file")
+        raise LdctError(f"{path} links to {target}, which is missing. Copy it as well.")
+    frames = lazy(dataset)
+    keys = per_frame(detector.get("image_key_control") or detector["image_key"])
+    angles = _rotation(detector.parent.parent, len(keys))
+    if len(keys) != frames.shape[0] or _PROJECTION not in keys:
+        raise LdctError(
+            f"{path} has {frames.shape[0]} frames, {len(keys)} image keys and "
+            f"{np.sum(keys == _PROJECTION)} projections. The scan is incomplete; export it again."
+        )
+
+    def with_key(key: int) -> LazyArray:
+        numbers = np.flatnonzero(keys == key)
+
+        def read(index: tuple[slice, ...]) -> np.ndarray:
+            wanted = numbers[index[0]]
+            runs = np.split(wanted, np.flatnonzero(np.diff(wanted) != 1) + 1)
+            return np.concatenate([frames[(slice(r[0], r[-1] + 1), *index[1:])] for r in runs])
+
+        return LazyArray((len(numbers), *frames.shape[1:]), read)
+
+    description = Description(
+        values="counts" if _FLAT in keys or dataset.dtype.kind in "iu" else None,
+        axes="views,slices,channels",
+        beam="parallel",
+        angles_deg=None if angles is None else angles[keys == _PROJECTION].tolist(),
+        detector_pitch_mm=millimetres(detector.get("x_pixel_size")),
+        slice_mm=millimetres(detector.get("y_pixel_size")),
+    )
+    return RawArray(
+        data=with_key(_PROJECTION),
+        description=description,
+        flats=with_key(_FLAT) if _FLAT in keys else None,
+        darks=with_key(_DARK) if _DARK in keys else None,
+    )
+
+
+def _rotation(entry: h5py.Group, frames: int) -> np.ndarray | None:
+    """The angle of each frame: where NXtomo puts it, else the scanned axis named theta."""
+    places = [entry.get("sample/rotation_angle"), entry.get("data/rotation_angle")]
+    places += [group.get(name) for group in _groups(entry) for name in group if "theta" in name]
+    for dataset in places:
+        if isinstance(dataset, h5py.Dataset) and dataset.size == frames:
+            return degrees(dataset)
+    return None

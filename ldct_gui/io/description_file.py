@@ -1,0 +1,61 @@
+"""Descriptions and scanner profiles as JSON."""
+
+import difflib
+import json
+import re
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from ldct_gui.core.description import Description
+from ldct_gui.core.errors import LdctError
+from ldct_gui.io.angle_list import read_angles, small_file
+
+DESCRIPTION_FORMAT = 1
+
+FILE_KEYS = ("high_dose_line_integrals", "flats", "darks")
+_KEYS = [*Description.model_fields, "angles_file", "format_version", "comment"]
+
+
+def read_description(path: Path) -> Description:
+    """Keys may be in any case. The files that it names are relative to it."""
+    content = small_file(path)
+    try:
+        stated = json.loads(content, object_pairs_hook=_known_keys)
+        if not isinstance(stated, dict):
+            raise LdctError('It must be one JSON object, such as {"values": "counts"}.')
+        stated.pop("comment", None)
+        if (version := stated.pop("format_version", 1)) not in (1, "1"):
+            raise LdctError(f"It has format version {version}, of a newer ldct. Update ldct.")
+        for key in stated.keys() & {*FILE_KEYS, "angles_file"}:
+            stated[key] = path.parent / PureWindowsPath(str(stated[key]).strip()).as_posix()
+        if "angles_file" in stated:
+            stated["angles_deg"] = read_angles(stated.pop("angles_file"))
+        return Description(**stated)
+    except json.JSONDecodeError as error:
+        raise LdctError(
+            f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. "
+            "JSON has straight double quotes, decimal points, no comments and no trailing commas."
+        ) from None
+    except (ValueError, RecursionError):
+        raise LdctError(f"{path} is not JSON text. Save the description as UTF-8.") from None
+    except LdctError as error:
+        raise LdctError(f"The description {path} can't be used. {error}") from None
+
+
+def _known_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A misspelt key must not fall back to a default, so unknown keys are refused."""
+    stated: dict[str, Any] = {}
+    spellings = {key.replace("_", ""): key for key in _KEYS}
+    for written, value in pairs:
+        if not (key := spellings.get(re.sub(r"[\s_-]", "", written.lower()))):
+            close = difflib.get_close_matches(written.lower(), _KEYS, n=1)
+            remedy = f"Did you mean {close[0]}?" if close else "Put free text under comment."
+            raise LdctError(f"The key {written[:40]!r} is unknown. {remedy}")
+        if stated.setdefault(key, value) != value:
+            raise LdctError(f"It gives {key} twice, with different values. Keep one.")
+    return {key: value for key, value in stated.items() if value not in (None, "")}
+
+
+def write_description(description: Description, path: Path) -> None:
+    stated = description.model_dump(mode="json", exclude_defaults=True)
+    path.write_text(json.dumps({"format_version": DESCRIPTION_FORMAT} | stated, indent=1) + "\n")

@@ -1,0 +1,1 @@
+"""DICOM: images, DICOM-CT-PD projections, derived series and the network."""

@@ -1,0 +1,183 @@
+"""Images as a derived CT series that an archive files beside its source."""
+
+import itertools
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+from pydicom import uid
+from pydicom.dataset import Dataset, FileMetaDataset
+from pydicom.valuerep import format_number_as_ds
+
+from ldct_gui import __version__
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.volume import Volume
+from ldct_gui.io.dicom.images import PER_MM, UNORIENTED
+from ldct_gui.io.placement import slice_positions
+
+_LIMIT = 32767
+_PRESENT_EVEN_IF_EMPTY = (
+    "PatientName",
+    "PatientID",
+    "PatientBirthDate",
+    "PatientSex",
+    "StudyDate",
+    "StudyTime",
+    "StudyID",
+    "AccessionNumber",
+    "ReferringPhysicianName",
+    "Manufacturer",
+    "PatientPosition",
+    "PositionReferenceIndicator",
+    "SliceThickness",
+    "KVP",
+    "AcquisitionNumber",
+)
+_PER_SLICE = ("XRayTubeCurrent", "Exposure", "ExposureTime", "CTDIvol", "SourceImageSequence")
+
+
+def write_series(volume: Volume, folder: Path, progress: Progress) -> None:
+    folder.mkdir()
+    for dataset in derived_series(volume, progress, "Writing DICOM"):
+        dataset.save_as(folder / f"{dataset.InstanceNumber:05}.dcm", enforce_file_format=True)
+
+
+def export_warnings(volume: Volume) -> list[str]:
+    """What a derived series can't say about these images."""
+    warnings = []
+    if volume.unit == "HU" and max(volume.values.max(), -volume.values.min()) > _LIMIT:
+        clipped = sum(np.count_nonzero(np.abs(plane) > _LIMIT) for plane in volume.values)
+        warnings.append(f"{clipped} pixel(s) beyond ±{_LIMIT} HU were clipped.")
+    if volume.frame is None:
+        warnings.append("The images have no patient geometry, so they form a new, nameless study.")
+    if volume.pixel_mm is None:
+        warnings.append("The pixel size is unknown and was written as 1 mm.")
+    return warnings
+
+
+def derived_series(volume: Volume, progress: Progress, stage: str) -> Iterator[Dataset]:
+    """One dataset for each slice. The same object comes each time, so use it before the next."""
+    dataset = Dataset.from_json(volume.frame.header) if volume.frame else Dataset()
+    source_class = dataset.get("SOPClassUID", uid.CTImageStorage)
+    _describe_series(dataset, volume)
+    orientation, positions = slice_positions(volume)
+    dataset.ImageOrientationPatient = _decimals(orientation)
+    dataset.PixelSpacing = _decimals(volume.pixel_mm or (1, 1))
+    slope, padding = _describe_pixels(dataset, volume)
+    sources = volume.frame.source_uids if volume.frame else ()
+    tags = volume.frame.slice_tags if volume.frame else ()
+    slices = list(itertools.zip_longest(range(len(volume)), sources, tags))
+    for number, source, own in progress.track(slices, stage):
+        dataset.SOPInstanceUID = dataset.file_meta.MediaStorageSOPInstanceUID = _new_uid()
+        dataset.InstanceNumber = number + 1
+        dataset.ImagePositionPatient = _decimals(positions[number])
+        _describe_slice(dataset, own or {}, source_class, source)
+        stored = np.rint(volume.values[number] / slope).clip(-_LIMIT, _LIMIT).astype("<i2")
+        if volume.padding is not None:
+            stored[stored == padding] += 1
+            stored[volume.padding[number]] = padding
+        dataset.add_new("PixelData", "OW", stored.tobytes())
+        yield dataset
+
+
+def _new_uid() -> uid.UID:
+    return uid.generate_uid(prefix=None)
+
+
+def _decimals(numbers: np.ndarray | tuple[float, ...]) -> list[str]:
+    return [format_number_as_ds(round(float(number), 10)) for number in numbers]
+
+
+def _code(value: str, meaning: str) -> list[Dataset]:
+    code = Dataset()
+    code.CodeValue, code.CodingSchemeDesignator, code.CodeMeaning = value, "DCM", meaning
+    return [code]
+
+
+def _describe_series(dataset: Dataset, volume: Volume) -> None:
+    for element in dataset:
+        if element.VR == "DS" and element.VM:
+            element.value = _decimals(np.ravel(element.value))
+    if "SpecificCharacterSet" not in dataset and not str(dataset).isascii():
+        dataset.SpecificCharacterSet = "ISO_IR 192"
+    dataset.file_meta = FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    dataset.SOPClassUID = dataset.file_meta.MediaStorageSOPClassUID = uid.CTImageStorage
+    dataset.Modality = "CT"
+    dataset.ImageType = ["DERIVED", "SECONDARY", "AXIAL"]
+    dataset.SeriesInstanceUID = _new_uid()
+    dataset.SeriesNumber = abs(dataset.get("SeriesNumber") or 0) % 10**8 + 1000
+    for keyword in ("StudyInstanceUID", "FrameOfReferenceUID"):
+        dataset.setdefault(keyword, _new_uid())
+    for keyword in _PRESENT_EVEN_IF_EMPTY:
+        dataset.setdefault(keyword, None)
+    if "BodyPartExamined" not in dataset:
+        dataset.setdefault("Laterality", None)
+    if dataset.get("PatientIdentityRemoved") == "YES":
+        dataset.setdefault("DeidentificationMethod", "As in the source series")
+    if dataset.PatientSex not in ("M", "F", "O"):
+        dataset.PatientSex = None
+    now = datetime.now()
+    dataset.SeriesDate = dataset.ContentDate = now.strftime("%Y%m%d")
+    dataset.SeriesTime = dataset.ContentTime = now.strftime("%H%M%S")
+    if volume.frame is None:
+        dataset.ImageComments = UNORIENTED
+        dataset.PatientID = f"LDCT-{dataset.StudyInstanceUID[-12:]}"
+        dataset.StudyDate, dataset.StudyTime = dataset.SeriesDate, dataset.SeriesTime
+
+    label, derivation = "LDCT copy", dataset.get("DerivationDescription") or "Values unchanged."
+    if made := volume.provenance:
+        label = f"LDCT {made.method}" + (f" {made.strength:.0%}" if made.strength != 1 else "")
+        settings = "".join(f", {name} {value}" for name, value in made.settings.items())
+        derivation = (
+            f"Research use only. Method {made.method}, strength {made.strength:g}, "
+            f"model {made.model_hash or 'none'}{settings}."
+        )
+    described = ": ".join(filter(None, [label, dataset.get("SeriesDescription")]))
+    dataset.SeriesDescription = described.encode()[:64].decode(errors="ignore")
+    dataset.DerivationDescription = derivation[:1024]
+    equipment = Dataset()
+    equipment.Manufacturer, equipment.SoftwareVersions = "ldct", __version__
+    equipment.PurposeOfReferenceCodeSequence = _code("109102", "Processing Equipment")
+    dataset.ContributingEquipmentSequence = [equipment]
+
+
+def _describe_pixels(dataset: Dataset, volume: Volume) -> tuple[float, int]:
+    """Returns the rescale slope, and the stored value of padding."""
+    dataset.Rows, dataset.Columns = volume.values.shape[1:]
+    dataset.SamplesPerPixel, dataset.PhotometricInterpretation = 1, "MONOCHROME2"
+    dataset.BitsAllocated, dataset.BitsStored, dataset.HighBit = 16, 16, 15
+    dataset.PixelRepresentation = 1
+    slope = 1.0
+    if volume.unit != "HU":
+        peak = float(max(volume.values.max(), -volume.values.min())) or 1.0
+        slope = float(f"{peak / 32000:.3g}")
+    dataset.RescaleIntercept, dataset.RescaleSlope = 0, f"{slope:g}"
+    dataset.RescaleType = "HU" if volume.unit == "HU" else PER_MM
+    if volume.unit == "HU" and not ("WindowCenter" in dataset and "WindowWidth" in dataset):
+        dataset.WindowCenter, dataset.WindowWidth = 40, 400
+    padding = int(np.clip(round(volume.padding_value), -_LIMIT - 1, _LIMIT - 1))
+    if volume.padding is not None:
+        dataset.add_new("PixelPaddingValue", "SS", padding)
+    return slope, padding
+
+
+def _describe_slice(dataset: Dataset, tags: dict[str, str], source_class: str, source: str) -> None:
+    for keyword in _PER_SLICE:
+        dataset.pop(keyword, None)
+    for keyword in tags.keys() & {"XRayTubeCurrent", "Exposure", "ExposureTime"}:
+        setattr(dataset, keyword, round(float(tags[keyword])))
+    if "CTDIvol" in tags:
+        dataset.CTDIvol = float(tags["CTDIvol"])
+    if "SliceThickness" in tags:
+        dataset.SliceThickness = _decimals((float(tags["SliceThickness"]),))
+    if source:
+        reference = Dataset()
+        reference.ReferencedSOPClassUID, reference.ReferencedSOPInstanceUID = source_class, source
+        if "ReferencedFrameNumber" in tags:
+            reference.ReferencedFrameNumber = tags["ReferencedFrameNumber"]
+        reference.PurposeOfReferenceCodeSequence = _code(
+            "121322", "Source image for image processing operation"
+        )
+        dataset.SourceImageSequence = [reference]

@@ -1,0 +1,50 @@
+"""Removing a patient's identity from a case before it is shared."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+from pydicom.dataset import Dataset
+
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.patients import patient_key
+from ldct_gui.core.scan import Case, Scan
+from ldct_gui.core.volume import Volume
+from ldct_gui.io.dicom.header import TECHNIQUE, UIDS
+
+C = TypeVar("C", Scan, Volume, Case)
+
+FACE_WARNING = "Images of a head can still show a face, and nothing here removes it."
+
+
+def deidentified(case: C) -> C:
+    """Only acquisition technique and geometry stay.
+
+    The patient and the UIDs get stand-ins, keyed by this machine's secret, so that separate
+    exports of one study still belong together.
+    """
+
+    def stand_in(text: str) -> str:
+        return patient_key(replace(case, patient=f"export {text}"))
+
+    def new_uid(old: str) -> str:
+        return old and f"2.25.{int(stand_in(old), 16)}"
+
+    pseudonym = f"ANON-{stand_in(case.patient or patient_key(case))[:12].upper()}"
+    if not (frame := case.frame):
+        return replace(case, name=pseudonym, patient=pseudonym)
+    source, header = Dataset.from_json(frame.header), Dataset()
+    if source.get("BurnedInAnnotation") == "YES":
+        raise LdctError(
+            "These images have text burned into their pixels, which may name the patient. "
+            "Export the series again from the scanner without annotations."
+        )
+    header.update({keyword: source[keyword].value for keyword in TECHNIQUE if keyword in source})
+    header.update(
+        {keyword: new_uid(source[keyword].value) for keyword in UIDS if keyword in source}
+    )
+    header.PatientName, header.PatientID = f"{pseudonym}^", pseudonym
+    header.PatientIdentityRemoved = "YES"
+    header.DeidentificationMethod = "ldct: technique kept by allow list; UIDs remapped"
+    uids = tuple(map(new_uid, frame.source_uids))
+    frame = replace(frame, header=header.to_json(), source_uids=uids)
+    return replace(case, name=pseudonym, patient=pseudonym, frame=frame)

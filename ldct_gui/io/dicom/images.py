@@ -1,0 +1,146 @@
+"""A stack of DICOM slices as a series, and its pixels as HU."""
+
+import hashlib
+import itertools
+import os
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from pydicom.dataset import Dataset
+
+from ldct_gui.core.frame import PatientFrame
+from ldct_gui.core.progress import Advance, Progress
+from ldct_gui.core.series import Series
+from ldct_gui.core.stacks import as_slice, check_size, chosen, new_stack
+from ldct_gui.core.volume import Volume
+from ldct_gui.io.dicom.files import read_header
+from ldct_gui.io.dicom.header import inherited
+from ldct_gui.io.dicom.slices import Slice, frame_attributes
+from ldct_gui.io.padding import Padding
+from ldct_gui.io.placement import spacing
+
+UNORIENTED = "Patient orientation is unknown: the side letters are not to be trusted."
+"""The image comment of exports that had no patient geometry, which DICOM demands anyway."""
+
+PER_MM = "PER_MM"
+"""The rescale type of exports that are attenuation."""
+
+_DETAILS = {
+    "Patient": "PatientName",
+    "ID": "PatientID",
+    "Date": "StudyDate",
+    "Study": "StudyDescription",
+    "Kernel": "ConvolutionKernel",
+    "Thickness (mm)": "SliceThickness",
+    "kVp": "KVP",
+}
+
+
+def image_series(stack: list[Slice], warnings: list[str]) -> Series:
+    first, middle = stack[0], stack[len(stack) // 2]
+    paths = {item.pixels.path for item in stack}
+    shape = (len(stack), *first.pixels.shape)
+    check_size(shape, str(first.pixels.path.parent))
+    source = frame_attributes(read_header(middle.pixels.path), middle.index)
+    header = inherited(source)
+    slice_mm, frame, table_mm = None, None, None
+    if first.position:
+        positions = np.array([item.position for item in stack])
+        slice_mm, irregular = spacing(positions, first.orientation)
+        warnings = irregular + warnings
+        if source.get("ImageComments") == UNORIENTED:
+            table_mm = positions[:, 2]
+            warnings.append(UNORIENTED)
+        else:
+            frame = PatientFrame(
+                positions_mm=positions,
+                orientation=first.orientation,
+                header=header.to_json(),
+                source_uids=tuple(item.instance_uid for item in stack),
+                slice_tags=tuple(item.tags for item in stack),
+            )
+    warnings += _doubts(stack)
+    path = first.pixels.path if len(paths) == 1 else Path(os.path.commonpath(paths))
+    outline = Volume(
+        values=np.broadcast_to(np.float32(0), shape),
+        unit="1/mm" if first.rescale_type == PER_MM else "HU",
+        pixel_mm=(first.pixel_mm[0], first.pixel_mm[1]) if first.pixel_mm else None,
+        slice_mm=slice_mm,
+        frame=frame,
+        table_mm=table_mm,
+        name=series_name(header, path),
+        patient=patient_label(header),
+        warnings=tuple(warnings),
+    )
+    identity = f"{first.series_uid} {first.instance_uid} {first.index} {shape[1:]}"
+    return Series(
+        kind="images",
+        format="DICOM",
+        path=path,
+        name=outline.name,
+        shape=shape,
+        source=partial(_read, stack, outline),
+        key=hashlib.sha256(identity.encode()).hexdigest()[:8],
+        details=details(header),
+        warnings=outline.warnings,
+    )
+
+
+def series_name(header: Dataset, path: Path) -> str:
+    return str(header.get("SeriesDescription") or path.name or "DICOM series")
+
+
+def patient_label(header: Dataset) -> str | None:
+    labels = (header.get(keyword) for keyword in ("PatientID", "PatientName", "StudyInstanceUID"))
+    return next((str(label) for label in labels if label), None)
+
+
+def details(header: Dataset) -> dict[str, str]:
+    found = {label: header[keyword] for label, keyword in _DETAILS.items() if keyword in header}
+    return {
+        label: " ".join(map(str, item.value if item.VM > 1 else [item.value])).replace("^", " ")
+        for label, item in found.items()
+    }
+
+
+def _doubts(stack: list[Slice]) -> list[str]:
+    first = stack[0]
+    checks = {
+        "The images have no positions, so they are ordered by instance number.": not first.position,
+        "The images give no pixel size.": not first.pixel_mm,
+        "The images have no rescale, so their stored values may not be HU.": any(
+            item.rescale is None for item in stack
+        ),
+        "The header says that the values are not HU.": first.rescale_type not in ("", "HU", PER_MM),
+        "The images were compressed with loss.": any(item.is_lossy for item in stack),
+    }
+    return [warning for warning, applies in checks.items() if applies]
+
+
+def _read(stack: list[Slice], outline: Volume, slices: slice, progress: Progress) -> Volume:
+    numbers = chosen(len(stack), slices)
+    values = new_stack((len(numbers), *stack[0].pixels.shape))
+    padding, done = Padding(values.shape), 0
+    for _, group in itertools.groupby(stack[as_slice(numbers)], lambda item: item.pixels.path):
+        items = list(group)
+        frames = items[0].pixels.frames([item.index for item in items])
+        for item, stored in zip(items, frames, strict=True):
+            progress.report(Advance("Reading images", done, len(numbers)))
+            slope, intercept = np.float32(item.rescale or (1, 0))  # type: ignore[misc]
+            plane = np.multiply(stored, slope, out=values[done], dtype=np.float32)
+            plane += intercept
+            declared = None
+            if item.padding:
+                low, high = sorted(float(np.float32(v) * slope + intercept) for v in item.padding)
+                declared = (low, high)
+            padding.lift(done, plane, declared, item.is_lossy)
+            done += 1
+    progress.report(Advance("Reading images", done, done))
+    return replace(
+        outline.select(as_slice(numbers)),
+        values=values,
+        padding=padding.mask,
+        padding_value=padding.value,
+    )

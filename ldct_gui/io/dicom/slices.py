@@ -1,0 +1,144 @@
+"""What one CT image's header says, for single-frame and enhanced multi-frame files alike."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydicom import uid
+from pydicom.datadict import tag_for_keyword
+from pydicom.dataset import Dataset
+
+from ldct_gui.core.errors import LdctError
+from ldct_gui.io.dicom.files import Pixels, ascii_text, decimals, locate_pixels, raw_bytes
+from ldct_gui.io.reading import NotCtData
+
+SLICE_KEYWORDS = ("XRayTubeCurrent", "Exposure", "ExposureTime", "SliceThickness")
+
+_CT_CLASSES = (
+    uid.CTImageStorage,
+    uid.EnhancedCTImageStorage,
+    uid.LegacyConvertedEnhancedCTImageStorage,
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Slice:
+    pixels: Pixels
+    index: int
+    """The frame within its file."""
+
+    series_uid: str
+    instance_uid: str
+    number: float
+    phase: tuple[str, ...]
+    """Tells apart acquisitions that share a series."""
+
+    position: tuple[float, ...]
+    orientation: tuple[float, ...]
+    pixel_mm: tuple[float, ...]
+    rescale: tuple[float, float] | None
+    rescale_type: str
+    padding: tuple[int, int] | None
+    """Lowest and highest stored value."""
+
+    is_lossy: bool
+    tags: dict[str, str]
+
+
+def _text(dataset: Dataset, keyword: str) -> str:
+    return ascii_text(dataset, tag_for_keyword(keyword) or 0)
+
+
+def _numbers(dataset: Dataset, keyword: str) -> tuple[float, ...]:
+    return decimals(dataset, tag_for_keyword(keyword) or 0)
+
+
+def read_slices(dataset: Dataset, path: Path) -> list[Slice]:
+    """Raises `NotCtData`, with the reason, for anything but CT slices."""
+    _check_is_ct(dataset, path)
+    pixels = locate_pixels(dataset, path)
+    count = pixels.options["number_of_frames"]
+    if count > 1 and len(dataset.get("PerFrameFunctionalGroupsSequence", ())) != count:
+        raise LdctError(
+            f"{path} has {count} frames but doesn't say where each lies. "
+            "Export it again as single slices."
+        )
+    slices = [_slice(frame_attributes(dataset, index), pixels, index) for index in range(count)]
+    if not (slices := [item for item in slices if item]):
+        raise NotCtData(f"{path} is a localizer (scout), not a slice.")
+    return slices  # type: ignore[return-value]
+
+
+def _check_is_ct(dataset: Dataset, path: Path) -> None:
+    sop_class = uid.UID(
+        _text(dataset, "SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID") or ""
+    )
+    modality, image_type = _text(dataset, "Modality"), _text(dataset, "ImageType")
+    if sop_class == uid.MediaStorageDirectoryStorage:
+        raise NotCtData(f"{path} is a DICOM directory index, not an image.")
+    if modality not in ("CT", ""):
+        raise NotCtData(f"{path} has modality {modality}, not CT.")
+    is_slice = "AXIAL" in image_type and "ImagePositionPatient" in dataset
+    if sop_class and sop_class not in _CT_CLASSES and not is_slice:
+        raise NotCtData(f"{path} is {sop_class.name}, such as a dose or summary page, not a slice.")
+    if not _text(dataset, "PhotometricInterpretation").startswith("MONO") and "Rows" in dataset:
+        raise NotCtData(f"{path} is a colour picture, not a CT slice.")
+
+
+def frame_attributes(dataset: Dataset, index: int) -> Dataset:
+    """The dataset, with the functional groups of one frame lifted to the top level."""
+    if "PerFrameFunctionalGroupsSequence" not in dataset:
+        return dataset
+    shared = dataset.get("SharedFunctionalGroupsSequence") or []
+    groups = [*shared, dataset.PerFrameFunctionalGroupsSequence[index]]
+    macros = [item.value[0] for group in groups for item in group if item.VR == "SQ" and item.value]
+    lifted = Dataset()
+    for source in (dataset, *groups, *macros):
+        lifted._dict.update(source._dict)
+    lifted.set_original_encoding(*dataset.original_encoding, dataset.original_character_set)
+    return lifted
+
+
+def _slice(dataset: Dataset, pixels: Pixels, index: int) -> Slice | None:
+    if "LOCALIZER" in (_text(dataset, "FrameType") or _text(dataset, "ImageType")):
+        return None
+    slope, intercept = _numbers(dataset, "RescaleSlope"), _numbers(dataset, "RescaleIntercept")
+    position = _numbers(dataset, "ImagePositionPatient")
+    orientation = _numbers(dataset, "ImageOrientationPatient")
+    pixel_mm = _numbers(dataset, "PixelSpacing")
+    if slope == (0,) or not all(map(math.isfinite, slope + intercept + position + orientation)):
+        raise LdctError(f"{pixels.path} has an impossible rescale or position. Export it again.")
+    if len(position) != 3 or len(orientation) != 6 or abs(math.hypot(*orientation) - 1.414) > 0.1:
+        position = orientation = ()
+    tags = {keyword: text for keyword in SLICE_KEYWORDS if (text := _text(dataset, keyword))}
+    if dose := dataset.get("CTDIvol"):
+        tags["CTDIvol"] = f"{dose:.6g}"
+    if pixels.options["number_of_frames"] > 1:
+        tags["ReferencedFrameNumber"] = str(index + 1)
+    phase = ("AcquisitionNumber", "TemporalPositionIdentifier", "TemporalPositionIndex", "StackID")
+    return Slice(
+        pixels=pixels,
+        index=index,
+        series_uid=_text(dataset, "SeriesInstanceUID"),
+        instance_uid=_text(dataset, "SOPInstanceUID"),
+        number=(_numbers(dataset, "InstanceNumber") or (0,))[0],
+        phase=tuple(_text(dataset, keyword) for keyword in (*phase, "ConvolutionKernel")),
+        position=position,
+        orientation=orientation,
+        pixel_mm=pixel_mm if len(pixel_mm) == 2 and 0 < min(pixel_mm) < math.inf else (),
+        rescale=((slope or (1.0,))[0], intercept[0]) if intercept else None,
+        rescale_type=_text(dataset, "RescaleType"),
+        padding=_padding(dataset, pixels),
+        is_lossy=_text(dataset, "LossyImageCompression") == "01",
+        tags=tags,
+    )
+
+
+def _padding(dataset: Dataset, pixels: Pixels) -> tuple[int, int] | None:
+    """Signed as the pixels are, whatever the attribute's own VR claims."""
+    order = "<" if pixels.syntax.is_little_endian else ">"
+    dtype = order + ("i2" if pixels.options["pixel_representation"] else "u2")
+    content = raw_bytes(dataset, 0x00280120)[:2] + raw_bytes(dataset, 0x00280121)[:2]
+    limits = np.frombuffer(content, dtype).tolist()
+    return (min(limits), max(limits)) if limits else None

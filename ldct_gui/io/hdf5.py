@@ -1,0 +1,64 @@
+"""What all the HDF5 layouts need."""
+
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.geometry import MAX_VIEWS
+from ldct_gui.core.stacks import LazyArray
+from ldct_gui.io.reading import check_array, reading
+
+_MM_PER_UNIT = {"m": 1e3, "cm": 10.0, "mm": 1.0, "um": 1e-3, "µm": 1e-3, "micron": 1e-3, "nm": 1e-6}
+
+
+def text(value: Any) -> str:
+    """An attribute or a small dataset as a string, however it was stored."""
+    if isinstance(value, h5py.Dataset):
+        value = value[()] if value.size == 1 else ""
+    parts = np.ravel("" if value is None else value).tolist()
+    return ":".join(p.decode(errors="replace") if isinstance(p, bytes) else str(p) for p in parts)
+
+
+def lazy(dataset: h5py.Dataset) -> LazyArray:
+    """A dataset that is read on demand. HDF5 would read data that is absent as zeros."""
+    path, name = Path(dataset.file.filename), dataset.name
+    check_array(path, dataset.shape, dataset.dtype)
+    if dataset.is_virtual:
+        for part in {source.file_name for source in dataset.virtual_sources()} - {"."}:
+            if not any((path.parent / place).exists() for place in (part, Path(part).name)):
+                raise LdctError(f"{path} links to {part}, which is missing. Copy it as well.")
+    elif not dataset.id.get_storage_size():
+        raise LdctError(f"{path} declares {name} but holds no data for it. Export it again.")
+
+    def read(index: tuple[slice, ...]) -> np.ndarray:
+        with reading(path), h5py.File(path) as file:
+            return file[name][index]
+
+    return LazyArray(dataset.shape, read)
+
+
+def per_frame(dataset: h5py.Dataset) -> np.ndarray:
+    """A short list of numbers, such as angles."""
+    if dataset.size > MAX_VIEWS:
+        raise LdctError(
+            f"{dataset.file.filename} declares {dataset.size:,} values in {dataset.name}, over "
+            f"the limit of {MAX_VIEWS:,} views. Split the scan."
+        )
+    return np.ravel(dataset[()])
+
+
+def degrees(dataset: h5py.Dataset) -> np.ndarray:
+    angles = per_frame(dataset).astype(float)
+    is_radians = text(dataset.attrs.get("units")).lower().startswith("rad")
+    return np.degrees(angles) if is_radians else angles
+
+
+def millimetres(dataset: h5py.Dataset | None) -> float | None:
+    """A length that states its unit."""
+    if dataset is None:
+        return None
+    unit = text(dataset.attrs.get("units")).lower().replace("μ", "µ").removesuffix("s")
+    return float(per_frame(dataset)[0]) * _MM_PER_UNIT.get(unit, 0) or None

@@ -1,0 +1,106 @@
+"""NIfTI images. Voxel (i, j, k) is column i and row j of slice k."""
+
+import math
+from pathlib import Path
+
+import nibabel
+import numpy as np
+
+from ldct_gui.core.frame import PatientFrame
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.series import Series
+from ldct_gui.core.stacks import as_slice, check_finite, chosen, new_stack, pieces
+from ldct_gui.core.volume import Volume
+from ldct_gui.io.padding import Padding
+from ldct_gui.io.placement import rising_normal, slice_positions
+from ldct_gui.io.reading import check_array, check_length, reading
+
+_RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+_MM_PER_UNIT = {"meter": 1e3, "micron": 1e-3}
+_ATTENUATION = b"ldct attenuation per mm"
+_DEFLATE_RATIO = 1032
+
+
+def list_nifti(path: Path) -> Series:
+    image = nibabel.load(path)
+    assert isinstance(image, nibabel.Nifti1Image)
+    header, sizes = image.header, image.shape
+    while len(sizes) > 3 and sizes[-1] == 1:
+        sizes = sizes[:-1]
+    shape = (*sizes, 1)[: max(3, len(sizes))][::-1]
+    check_array(path, shape, header.get_data_dtype())
+    size = math.prod(shape) * header.get_data_dtype().itemsize
+    check_length(path, size // _DEFLATE_RATIO if path.suffix.lower() == ".gz" else size + 348)
+    space_unit = header.get_xyzt_units()[0]
+    affine = (_RAS_TO_LPS @ image.affine)[:3] * _MM_PER_UNIT.get(space_unit, 1)
+    across_mm, down_mm, step_mm = np.linalg.norm(affine[:, :3], axis=0).tolist()
+    is_placed = bool(header["sform_code"] or header["qform_code"])
+    is_scaled = is_placed or space_unit != "unknown" or across_mm != 1
+    frame, order = None, 1
+    if is_placed:
+        orientation = (*(affine[:, 0] / across_mm).tolist(), *(affine[:, 1] / down_mm).tolist())
+        rise = float(affine[:, 2] @ rising_normal(orientation))
+        order, step_mm = (1 if rise > 0 else -1), abs(rise)
+        positions = affine[:, 3] + np.arange(shape[0])[::order, None] * affine[:, 2]
+        frame = PatientFrame(positions_mm=positions, orientation=orientation)
+    name = path.name.partition(".nii")[0]
+    warnings = () if is_placed else ("The file gives no orientation: left and right are unknown.",)
+
+    def read(slices: slice, progress: Progress) -> Volume:
+        numbers = chosen(shape[0], slices)
+        values = new_stack((len(numbers), *shape[1:]))
+        padding = Padding(values.shape)
+        stored = range(shape[0])[::order][as_slice(numbers)][::order]
+        with reading(path):
+            voxels = nibabel.load(path, keep_file_open=True).dataobj  # type: ignore[attr-defined]
+            for place, part in progress.track(pieces(stored, values[0].size), "Reading images"):
+                index = (slice(None), slice(None), part)[: len(sizes)]
+                values[::order][place] = voxels[index].T.reshape(-1, *shape[1:])
+        check_finite(values, str(path), numbers)
+        for number, plane in enumerate(values):
+            padding.lift(number, plane)
+        return Volume(
+            values=values,
+            unit="1/mm" if header["descrip"].item() == _ATTENUATION else "HU",
+            pixel_mm=(down_mm, across_mm) if is_scaled else None,
+            slice_mm=step_mm if is_scaled and len(sizes) > 2 else None,
+            padding=padding.mask,
+            padding_value=padding.value,
+            frame=frame and frame.select(as_slice(numbers)),
+            name=name,
+            warnings=warnings,
+        )
+
+    return Series(
+        kind="images",
+        format="NIfTI",
+        path=path,
+        name=name,
+        shape=shape,
+        source=read,
+        warnings=warnings,
+    )
+
+
+def write_nifti(volume: Volume, values: np.ndarray, path: Path) -> None:
+    """Images without patient geometry get their spacing, and no orientation."""
+    orientation, positions = slice_positions(volume)
+    down_mm, across_mm = volume.pixel_mm or (1.0, 1.0)
+    step = rising_normal(orientation) * (volume.slice_mm or 1.0)
+    if len(positions) > 1:
+        step = (positions[-1] - positions[0]) / (len(positions) - 1)
+    affine = np.eye(4)
+    affine[:3, 0] = np.multiply(orientation[:3], across_mm)
+    affine[:3, 1] = np.multiply(orientation[3:], down_mm)
+    affine[:3, 2], affine[:3, 3] = step, positions[0]
+    image = nibabel.Nifti1Image(values.T, None)
+    image.header.set_zooms((across_mm, down_mm, np.linalg.norm(step)))
+    image.header["descrip"] = b"ldct HU" if volume.unit == "HU" else _ATTENUATION
+    if volume.pixel_mm:
+        image.header.set_xyzt_units("mm")
+    if volume.frame:
+        image.set_sform(_RAS_TO_LPS @ affine, "scanner")
+        # A qform has no shear, so for a tilted gantry it would contradict the sform.
+        if np.linalg.norm(np.cross(step, rising_normal(orientation))) < 1e-3:
+            image.set_qform(_RAS_TO_LPS @ affine, "scanner")
+    nibabel.save(image, path)

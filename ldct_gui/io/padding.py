@@ -1,0 +1,54 @@
+"""Pixels outside the scanned circle, which scanners fill with a value far below air."""
+
+import numpy as np
+
+from ldct_gui.core.stacks import new_stack
+from ldct_gui.core.volume import AIR_HU, Volume
+
+_NEVER_MEASURED_HU = -1500.0
+
+
+class Padding:
+    """Finds the padding of a stack slice by slice, and fills it with air."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._shape = shape
+        self.mask: np.ndarray | None = None
+        self.value = Volume.padding_value
+
+    def lift(
+        self,
+        number: int,
+        hu: np.ndarray,
+        declared: tuple[float, float] | None = None,
+        is_lossy: bool = False,
+    ) -> None:
+        """Treat one slice in place. Many files pad their corners without declaring it."""
+        low, second = np.sort(hu[[0, 0, -1, -1], [0, -1, 0, -1]])[:2].tolist()
+        if second <= _NEVER_MEASURED_HU and (is_lossy or low == second):
+            top = max(low, declared[1]) if declared and declared[1] < _NEVER_MEASURED_HU else low
+            mask, value = hu <= (_NEVER_MEASURED_HU if is_lossy else top), low
+        elif declared:
+            mask, value = (hu >= declared[0]) & (hu <= declared[1]), declared[0]
+            if _NEVER_MEASURED_HU < value < 3071:
+                # Measured pixels can hold this value too, so only runs from the sides count.
+                from_right = np.logical_and.accumulate(mask[:, ::-1], axis=1)[:, ::-1]
+                mask = np.logical_and.accumulate(mask, axis=1) | from_right
+        else:
+            return
+        if mask.any():
+            if self.mask is None:
+                self.mask, self.value = new_stack(self._shape, bool), value
+            self.mask[number] = mask
+            hu[mask] = AIR_HU
+
+
+def with_padding(volume: Volume) -> np.ndarray:
+    """The values to export: float32, with the source's padding put back."""
+    values = np.asarray(volume.values, np.float32)
+    if volume.padding is None:
+        return values
+    padded = new_stack(values.shape)
+    padded[:] = values
+    np.putmask(padded, volume.padding, volume.padding_value)
+    return padded

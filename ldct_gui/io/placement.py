@@ -1,0 +1,70 @@
+"""How slices are stacked in the patient."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ldct_gui.core.volume import Volume
+
+AXIAL = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+
+
+def rising_normal(orientation: Sequence[float]) -> np.ndarray:
+    """The slices' normal, pointing up the patient axis that it lies closest to."""
+    normal = np.cross(orientation[:3], orientation[3:])
+    return normal / np.linalg.norm(normal) * np.sign(normal[np.argmax(np.abs(normal))])
+
+
+def slice_positions(volume: Volume) -> tuple[tuple[float, ...], np.ndarray]:
+    """Orientation and positions; images that have none are laid out as an axial stack."""
+    if volume.frame:
+        return volume.frame.orientation, volume.frame.positions_mm
+    count, rows, columns = volume.values.shape
+    down_mm, across_mm = volume.pixel_mm or (1.0, 1.0)
+    positions = np.empty((count, 3))
+    positions[:, :2] = -(columns - 1) / 2 * across_mm, -(rows - 1) / 2 * down_mm
+    evenly = np.arange(count) * (volume.slice_mm or 1.0)
+    positions[:, 2] = evenly if volume.table_mm is None else volume.table_mm
+    return AXIAL, positions
+
+
+def spacing(positions: np.ndarray, orientation: Sequence[float]) -> tuple[float | None, list[str]]:
+    """The distance between sorted slices, or None if they aren't neighbours; and warnings."""
+    if len(positions) < 2:
+        return None, []
+    normal = rising_normal(orientation)
+    steps = np.diff(positions @ normal)
+    usual = float(np.quantile(steps, 0.5, method="lower"))
+    if usual <= 0:
+        return None, []
+    warnings = []
+    multiples = steps / usual
+    tolerance = max(0.02, 0.011 / usual)
+    is_gap = multiples > 1.5
+    if is_gap.any():
+        warnings.append(
+            f"{is_gap.sum()} gap(s) in the series, the first after slice {is_gap.argmax() + 1} and "
+            f"the widest {steps.max():.4g} mm where the usual step is {usual:.4g} mm: about "
+            f"{np.round(multiples[is_gap] - 1).sum():.0f} slice(s) are missing."
+        )
+    is_odd = np.abs(multiples - np.maximum(1, np.round(multiples))) > tolerance * multiples
+    if is_odd.any() or (is_gap.sum() > 1 and is_gap.mean() > 0.25):
+        warnings.append(
+            f"Uneven slice spacing, from {steps.min():.4g} to {steps.max():.4g} mm. "
+            "Each slice keeps its own position."
+        )
+    run = positions[-1] - positions[0]
+    tilt = math.degrees(math.acos(min(1.0, run @ normal / np.linalg.norm(run))))
+    if tilt > 0.3:
+        warnings.append(
+            f"Gantry tilt of {tilt:.1f}°. Slices are kept as acquired, so the stack is sheared."
+        )
+    return (round(usual, 6) if multiples.max() < 2.5 else None), warnings
+
+
+def is_even(volume: Volume) -> bool:
+    """Whether one step leads from each slice to the next, as NIfTI and TIFF assume."""
+    _, positions = slice_positions(volume)
+    evenly = np.linspace(positions[0], positions[-1], len(positions))
+    return bool(np.abs(positions - evenly).max() < 0.05)

@@ -1,0 +1,144 @@
+"""The project's own scan file: HDF5 with plain arrays, and JSON for everything else."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import h5py
+import numpy as np
+from pydantic import BaseModel, NonNegativeFloat, PositiveFloat, ValidationError
+
+from ldct_gui.core.errors import LdctError, explain
+from ldct_gui.core.frame import PatientFrame
+from ldct_gui.core.geometry import Geometry
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.scan import Scan
+from ldct_gui.core.series import Series
+from ldct_gui.core.stacks import Array, as_slice, check_finite, chosen
+from ldct_gui.io.hdf5 import lazy, text
+from ldct_gui.io.reading import reading
+
+FORMAT_NAME = "ldct-scan"
+SCAN_FORMAT = 1
+
+_ARRAYS = ("projections", "incident_photons", "high_dose", "reference")
+
+
+class _Facts(BaseModel):
+    """The fields of `Scan` that are not arrays."""
+
+    values: Literal["counts", "line-integrals"]
+    geometry: Geometry
+    electronic_variance: NonNegativeFloat | None
+    water_per_mm: PositiveFloat | None
+    slice_mm: PositiveFloat | None
+    origin: Literal["measured", "simulated"]
+    name: str
+    patient: str | None
+    warnings: tuple[str, ...]
+
+
+class _Places(BaseModel):
+    """Where the slices lie: `Scan.table_mm` and the fields of `PatientFrame`."""
+
+    table_mm: list[float] = []
+    positions_mm: list[tuple[float, float, float]] = []
+    orientation: tuple[float, ...] = ()
+    header: str = "{}"
+    source_uids: tuple[str, ...] = ()
+    slice_tags: tuple[dict[str, str], ...] = ()
+
+    def add(self, scan: Scan) -> None:
+        if scan.table_mm is not None:
+            self.table_mm += scan.table_mm.tolist()
+        if frame := scan.frame:
+            self.positions_mm += [(x, y, z) for x, y, z in frame.positions_mm.tolist()]
+            self.orientation, self.header = tuple(map(float, frame.orientation)), frame.header
+            self.source_uids += frame.source_uids
+            self.slice_tags += frame.slice_tags
+
+    def frame(self) -> PatientFrame | None:
+        if not self.positions_mm:
+            return None
+        others = self.model_dump(exclude={"table_mm", "positions_mm"})
+        return PatientFrame(positions_mm=np.array(self.positions_mm), **others)
+
+
+def write_scan(parts: Iterable[Scan], slices: int, path: Path) -> tuple[str, ...]:
+    """Write a scan of `slices` slices that arrives a few at a time. Returns its warnings."""
+    places, start, warnings = _Places(), 0, dict[str, None]()
+    with h5py.File(path, "w") as file:
+        for part in parts:
+            _write_arrays(file, part, start, slices)
+            places.add(part)
+            warnings.update(dict.fromkeys(part.warnings))
+            facts, start = _Facts.model_validate(part, from_attributes=True), start + len(part)
+            del part
+        facts.warnings = tuple(warnings)
+        file["facts"], file["places"] = facts.model_dump_json(), places.model_dump_json()
+        file.attrs.update(format=FORMAT_NAME, format_version=SCAN_FORMAT)
+    return facts.warnings
+
+
+def _write_arrays(file: h5py.File, part: Scan, start: int, slices: int) -> None:
+    for key in _ARRAYS:
+        if (array := getattr(part, key)) is None:
+            continue
+        if key not in file:
+            is_shared = len(array) < len(part)
+            file.create_dataset(key, (1 if is_shared else slices, *array.shape[1:]), array.dtype)
+        if start < len(file[key]):
+            file[key][start : start + len(array)] = array
+
+
+def list_scan(file: h5py.File, path: Path) -> Series:
+    if (version := int(file.attrs["format_version"])) > SCAN_FORMAT:
+        raise LdctError(
+            f"{path} has scan format version {version}, from a newer ldct; this one reads up to "
+            f"version {SCAN_FORMAT}. Update ldct."
+        )
+    try:
+        facts = _Facts.model_validate_json(text(file["facts"]))
+        places = _Places.model_validate_json(text(file["places"]))
+    except ValidationError as error:
+        raise LdctError(f"{path} is damaged ({explain(error)}). Make it again.") from None
+    arrays = {key: _mapped(file[key], path) for key in _ARRAYS if key in file}
+    shape = arrays["projections"].shape
+
+    def read(slices: slice, progress: Progress) -> Scan:
+        numbers = chosen(shape[0], slices)
+        part = as_slice(numbers)
+        parts = {
+            key: array[(part if array.shape[0] > 1 else slice(None),)]
+            for key, array in arrays.items()
+        }
+        with reading(path):
+            for key in parts.keys() - {"incident_photons"}:
+                progress.check()
+                check_finite(parts[key], str(path), numbers)
+        frame = places.frame()
+        return replace(
+            Scan(**parts, **dict(facts)),  # type: ignore[arg-type]
+            frame=frame and frame.select(part),
+            table_mm=np.array(places.table_mm)[part] if places.table_mm else None,
+            name=facts.name or path.stem,
+        )
+
+    return Series(
+        kind="sinogram",
+        format="ldct scan",
+        path=path,
+        name=facts.name or path.stem,
+        shape=shape,
+        source=read,
+        warnings=facts.warnings,
+    )
+
+
+def _mapped(dataset: h5py.Dataset, path: Path) -> Array:
+    """Mapped into memory, unless another tool has compressed the file."""
+    array, offset = lazy(dataset), dataset.id.get_offset()
+    if offset is None:
+        return array
+    return np.asarray(np.memmap(path, dataset.dtype, "r", offset, dataset.shape))

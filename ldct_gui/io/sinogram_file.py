@@ -1,0 +1,46 @@
+"""A scan as name.npy with name.json beside it, for other tools."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from ldct_gui.core.description import Description
+from ldct_gui.core.outputs import new_output
+from ldct_gui.core.scan import Scan
+from ldct_gui.io.description_file import write_description
+
+
+def write_sinogram(scan: Scan, partial: Path, path: Path, overwrite: bool) -> list[str]:
+    """Write the array to `partial`, and its description and partner beside `path`."""
+    warnings, values, projections = [], scan.values, scan.projections
+    incident: float | list[float] | None = None
+    if scan.incident_photons is not None:
+        profile = scan.incident_photons.mean(axis=(0, 1), dtype=float)
+        incident = profile.item() if profile.size == 1 else profile.tolist()
+        if scan.incident_photons.size > profile.size:
+            values, projections = "line-integrals", scan.line_integrals()
+            warnings.append("A description has one I0 for each channel; .h5 keeps all of them.")
+    if scan.frame or scan.reference is not None:
+        warnings.append("The patient geometry and the reference images are kept only in .h5.")
+    partner = path.with_name(f"{path.stem}-high-dose.npy")
+    description = Description(
+        **scan.geometry.model_dump(exclude={"angles_rad", "channels"}),
+        values=values,
+        axes="slices,views,channels",
+        angles_deg=np.degrees(scan.geometry.angles_rad).round(10).tolist(),
+        incident_photons=incident,
+        electronic_variance=scan.electronic_variance,
+        water_per_mm=scan.water_per_mm,
+        slice_mm=scan.slice_mm,
+        patient=scan.patient,
+        high_dose_line_integrals=None if scan.high_dose is None else partner.name,
+    )
+    with ExitStack() as outputs:
+        beside = outputs.enter_context(new_output(path.with_suffix(".json"), overwrite=overwrite))
+        write_description(description, beside)
+        if scan.high_dose is not None:
+            np.save(outputs.enter_context(new_output(partner, overwrite=overwrite)), scan.high_dose)
+        with partial.open("wb") as file:
+            np.save(file, projections)
+    return warnings

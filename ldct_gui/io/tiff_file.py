@@ -1,0 +1,126 @@
+"""TIFF: one file of many pages, or a folder with a page in each file."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from ldct_gui.core.description import Description
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.raw import RawArray
+from ldct_gui.core.stacks import LazyArray, check_size
+from ldct_gui.core.volume import Volume
+from ldct_gui.io.reading import NotCtData, check_array, check_length, reading
+
+SUFFIXES = (".tif", ".tiff")
+
+_MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "um": 1e-3, "micron": 1e-3, "\\u00B5m": 1e-3, "µm": 1e-3}
+_FIELDS = {
+    "flats": re.compile(r"(?<![a-z])(flat(field)?s?|whites?|open.?beam|ob)(?![a-z])"),
+    "darks": re.compile(r"(?<![a-z])dark(field)?s?(?![a-z])"),
+}
+
+
+def read_tiff(path: Path) -> RawArray:
+    """One file, with the scale and the unit that ImageJ's metadata gives."""
+    with reading(path), tifffile.TiffFile(path) as file:
+        page, imagej = file.pages.first, file.imagej_metadata or {}
+        if page.samplesperpixel > 1 and page.bitspersample <= 8:
+            raise NotCtData(f"{path} is a colour picture, not CT data.")
+        check_size(page.shape[-2:], str(path))
+        series = file.series[0]
+        is_page_by_page = len(file.series) > 1 and all(s.shape == page.shape for s in file.series)
+        shape = (len(file.series), *page.shape) if is_page_by_page else series.shape
+        shape = (*(side for side in shape[:-2] if side > 1), *shape[-2:])
+        check_array(path, shape, series.dtype)
+        last = file.pages[-1]
+        check_length(path, max(np.add(last.dataoffsets, last.databytecounts)))
+        declared = imagej.get("images") or np.prod((file.shaped_metadata or [{}])[0].get("shape"))
+        if declared and declared > (np.prod(shape[:-2]) if imagej else np.prod(shape)):
+            raise LdctError(f"{path} is cut off: pages are missing. Copy or export it again.")
+        is_mappable = series.dataoffset is not None and not is_page_by_page
+        is_paged = len(shape) == 3 and len(file.pages) == shape[0]
+        scale = _MM_PER_UNIT.get(imagej.get("unit", ""))
+        across, down = page.resolution
+
+    def read(index: tuple[slice, ...]) -> np.ndarray:
+        with reading(path):
+            if is_mappable:
+                return np.array(tifffile.memmap(path, mode="r").reshape(shape)[index])
+            if not is_paged:
+                return tifffile.imread(path).reshape(shape)[index]
+            with tifffile.TiffFile(path) as file:
+                pages = range(shape[0])[index[0]]
+                return np.stack([file.pages[n].asarray()[index[1:]].copy() for n in pages])
+
+    description = Description(
+        values={"HU": "hu", "1/mm": "attenuation"}.get(imagej.get("vunit", "")),
+        slice_mm=scale and imagej.get("spacing") and scale * imagej["spacing"],
+    )
+    pixel_mm = (scale / down, scale / across) if scale else None
+    return RawArray(data=LazyArray(shape, read), description=description, pixel_mm=pixel_mm)
+
+
+def read_pages(paths: Sequence[Path]) -> LazyArray:
+    """The pages of several files as one stack, in the order of the numbers in their names."""
+    files = [(path, read_tiff(path).data) for path in sorted(paths, key=_numbers)]
+    plane = files[0][1].shape[-2:]
+    pages: list[tuple[LazyArray, tuple[slice, ...]]] = []
+    for path, data in files:
+        if data.shape[-2:] != plane:
+            raise LdctError(
+                f"{path} is {data.shape[-2:]}, but the files before it are {plane}. "
+                "Move it out of the folder."
+            )
+        many = range(data.shape[0]) if len(data.shape) == 3 else ()
+        pages += [(data, (slice(n, n + 1),)) for n in many] or [(data, ())]  # type: ignore[misc]
+    check_size((len(pages), *plane), str(paths[0].parent))
+
+    def read(index: tuple[slice, ...]) -> np.ndarray:
+        parts = (data[page + index[1:]] for data, page in pages[index[0]])
+        return np.stack([part.reshape(part.shape[-2:]).copy() for part in parts])
+
+    return LazyArray((len(pages), *plane), read)
+
+
+def _numbers(path: Path) -> list[int]:
+    return [int(digits) for digits in re.findall(r"\d+", path.stem)]
+
+
+def numbering_gaps(paths: Sequence[Path]) -> int:
+    """How many files are missing from an otherwise consecutive numbering."""
+    last = sorted(numbers[-1] for path in paths if (numbers := _numbers(path)))
+    steps = np.diff(last)
+    return int(np.sum(steps[steps > 1] - 1)) if len(steps) and np.median(steps) == 1 else 0
+
+
+def field_kind(path: Path) -> str | None:
+    """Flats or darks, when the name of the file, or the whole name of its folder, says so."""
+    for kind, pattern in _FIELDS.items():
+        if pattern.search(path.stem.lower()) or pattern.fullmatch(path.parent.name.lower()):
+            return kind
+    return None
+
+
+def numbered_groups(paths: Sequence[Path]) -> list[list[Path]]:
+    """Files of one folder whose names differ only in their numbers."""
+    groups = defaultdict(list)
+    for path in paths:
+        groups[path.parent, re.sub(r"[\d.]+", "#", path.stem)].append(path)
+    return list(groups.values())
+
+
+def write_tiff(volume: Volume, values: np.ndarray, path: Path) -> None:
+    """32-bit pages that ImageJ opens with the right scale."""
+    metadata: dict[str, str | float] = {"axes": "ZYX", "vunit": volume.unit}
+    if volume.pixel_mm:
+        metadata["unit"] = "mm"
+    if volume.pixel_mm and volume.slice_mm:
+        metadata["spacing"] = volume.slice_mm
+    down, across = volume.pixel_mm or (1, 1)
+    tifffile.imwrite(
+        path, values, imagej=True, resolution=(1 / across, 1 / down), metadata=metadata
+    )

@@ -1,0 +1,114 @@
+"""Detector faults. One that every view shares draws a ring, and survives self-supervision."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+_BLOCKS = 4
+_WIDEST_STRIPE = 3
+_DEAD_ERROR = 0.3
+_VISIBLE_ERROR = 0.005
+
+
+@dataclass(frozen=True)
+class Faults:
+    dead: np.ndarray
+    """True for each channel that measures nothing useful."""
+
+    errors: np.ndarray
+    """What each channel adds to the line integrals in every view; 0 for a sound one."""
+
+    spikes: np.ndarray
+    """True for each ray that is far brighter than all its neighbours."""
+
+    @property
+    def rings(self) -> np.ndarray:
+        return (np.abs(self.errors) > _VISIBLE_ERROR) & ~self.dead
+
+
+def find_faults(sinogram: np.ndarray, sigmas: float = 6.0) -> Faults:
+    """The faults that stand out of one sinogram of line integrals by `sigmas` of noise."""
+    views, channels = sinogram.shape
+    if views < 4 * _BLOCKS or channels < 16:
+        return Faults(np.zeros(channels, bool), np.zeros(channels), np.zeros_like(sinogram, bool))
+    errors = _stripes(sinogram, sigmas)
+    is_still = np.ptp(sinogram, axis=0) == 0
+    is_stuck = is_still & (_windows(is_still, 9).sum(axis=-1) <= _WIDEST_STRIPE)
+    return Faults((np.abs(errors) > _DEAD_ERROR) | is_stuck, errors, _spikes(sinogram))
+
+
+def _windows(values: np.ndarray, width: int) -> np.ndarray:
+    padding = [(0, 0)] * (values.ndim - 1) + [(width // 2,) * 2]
+    return sliding_window_view(np.pad(values, padding, mode="reflect"), width, axis=-1)
+
+
+def _agreed(values: np.ndarray) -> np.ndarray:
+    """Whether all values along the first axis have one sign and a similar size."""
+    low, high = np.abs(values).min(axis=0), np.abs(values).max(axis=0)
+    return (np.abs(np.sign(values).sum(axis=0)) == len(values)) & (low > 0.25 * high)
+
+
+def _stripes(sinogram: np.ndarray, sigmas: float) -> np.ndarray:
+    """A stripe steps up and straight back down in every part of the turn; anatomy moves on."""
+    blocks = np.array([block.mean(axis=0) for block in np.array_split(sinogram, _BLOCKS)])
+    slopes = np.diff(blocks, axis=1)
+    steps = slopes - np.median(_windows(slopes, 9), axis=-1)
+    scatter = 1.48 * np.median(_windows(np.std(steps, axis=0), 15), axis=-1) / _BLOCKS**0.5
+    errors = np.zeros(sinogram.shape[1])
+    for width in range(_WIDEST_STRIPE, 0, -1):
+        edges = np.concatenate([steps[:, :-width], -steps[:, width:]])
+        size = edges.mean(axis=0)
+        is_stripe = _agreed(edges) & (np.abs(size) > sigmas * scatter[:-width] + 1e-4)
+        for start in np.flatnonzero(is_stripe):
+            errors[start + 1 : start + 1 + width] = size[start]
+    return errors
+
+
+def _spikes(sinogram: np.ndarray) -> np.ndarray:
+    inner = sinogram[1:-1, 1:-1]
+    around = [sinogram[:-2, 1:-1], sinogram[2:, 1:-1], sinogram[1:-1, :-2], sinogram[1:-1, 2:]]
+    depth = np.minimum(np.minimum(*around[:2]), np.minimum(*around[2:])) - inner
+    spikes = np.zeros(sinogram.shape, bool)
+    padded = np.pad(sinogram, 2, mode="reflect")
+    rows, columns = np.add(np.nonzero(depth > 0.2), 1)
+    patches = np.sort(sliding_window_view(padded, (5, 5))[rows, columns].reshape(-1, 25))
+    spikes[rows, columns] = depth[rows - 1, columns - 1] > 4 * (patches[:, -2] - patches[:, 1])
+    return spikes
+
+
+def fill_channels(values: np.ndarray, is_dead: np.ndarray) -> None:
+    """Interpolate the dead channels of (views, channels) from their neighbours, in place."""
+    dead, live = np.flatnonzero(is_dead), np.flatnonzero(~is_dead)
+    if len(dead) and len(live):
+        position = np.interp(dead, live, np.arange(len(live)))
+        left, right = live[np.floor(position).astype(int)], live[np.ceil(position).astype(int)]
+        values[:, dead] = values[:, left] + position % 1 * (values[:, right] - values[:, left])
+
+
+def correct(projections: np.ndarray, line_integrals: np.ndarray, are_counts: bool) -> None:
+    """Mend one sinogram in place. Stripes too faint to be flagged are levelled as well."""
+    faults = find_faults(line_integrals, sigmas=3)
+    errors = np.where(faults.dead, 0, faults.errors).astype(np.float32)
+    projections[:] = projections * np.exp(errors) if are_counts else projections - errors
+    views, channels = np.nonzero(faults.spikes)
+    around = projections[views - 1, channels], projections[views + 1, channels]
+    projections[views, channels] = np.mean(around, axis=0)
+    fill_channels(projections, faults.dead)
+
+
+def fault_warnings(line_integrals: np.ndarray) -> list[str]:
+    """What is wrong with some sample sinograms, (slices, views, channels)."""
+    found = [find_faults(sinogram) for sinogram in line_integrals]
+    parts = []
+    for noun, masks in {
+        "dead channel(s)": [faults.dead for faults in found],
+        "channel(s) that will draw rings": [faults.rings for faults in found],
+    }.items():
+        if len(channels := np.flatnonzero(np.any(masks, axis=0))):
+            listed = ", ".join(map(str, channels[:6])) + ", ..." * (len(channels) > 6)
+            parts.append(f"{len(channels)} {noun} ({listed})")
+    if spikes := sum(int(faults.spikes.sum()) for faults in found):
+        parts.append(f"{spikes} spike(s)")
+    remedy = "Correct them on import (correct_faults) before training."
+    return [f"Detector faults: {'; '.join(parts)}. {remedy}"] if parts else []
