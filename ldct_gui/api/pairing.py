@@ -1,0 +1,94 @@
+"""High-dose partners, and splitting cases by patient."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.scan import Case, Scan
+
+HELD_OUT_SHARE = 0.2
+POSITION_TOLERANCE_MM = 0.05
+
+
+def has_reference(case: Case) -> bool:
+    """Whether results on this case can be scored against something better."""
+    return case.high_dose is not None or (isinstance(case, Scan) and case.reference is not None)
+
+
+def pair(case: Case, partner: Case, *, progress: Progress | None = None) -> Case:
+    """`case` with `partner` as its high-dose scan. They must show the same thing the same way.
+
+    Images are matched by patient position. Images given to a scan become its reference, which
+    serves scores but not training.
+    """
+    from ldct_gui.api.comparing import find_reference
+
+    if case.patient and partner.patient and case.patient != partner.patient:
+        raise LdctError("The two cases belong to different patients, so they can't be partners.")
+    if isinstance(case, Scan) and isinstance(partner, Scan):
+        if differences := _differences(case, partner):
+            raise LdctError(
+                f"Partners must share a geometry, but these differ in {'; '.join(differences)}. "
+                "Choose a scan of the same slices on the same scanner."
+            )
+        return replace(case, high_dose=partner.line_integrals())
+    reference = find_reference(case, partner, progress=progress or Progress())
+    assert reference
+    if isinstance(case, Scan):
+        return replace(case, reference=reference.volume.values)
+    return replace(case, high_dose=reference.volume.values)
+
+
+def patient_numbers(cases: Sequence[Case]) -> list[int]:
+    """For each case, a number from 0 that it shares with the same patient's other cases.
+
+    A case that names no patient counts as a patient of its own.
+    """
+    seen: dict[str | int, int] = {}
+    return [seen.setdefault(case.patient or place, len(seen)) for place, case in enumerate(cases)]
+
+
+def split_by_patient(
+    cases: Sequence[Case], held_out: Collection[int] | None = None
+) -> tuple[list[Case], list[Case]]:
+    """The cases to train on and those to test on, with no patient in both.
+
+    `held_out` gives places in `cases`, and takes those patients' other cases with them. By
+    default it is the last fifth of the patients, when there are three or more.
+    """
+    numbers = patient_numbers(cases)
+    if held_out is None:
+        total = len(set(numbers))
+        kept = total - round(HELD_OUT_SHARE * total)
+        held_out = [place for place, number in enumerate(numbers) if number >= kept]
+    patients = {numbers[place] for place in held_out}
+    training, testing = (
+        [case for case, number in zip(cases, numbers, strict=True) if (number in patients) == side]
+        for side in (False, True)
+    )
+    return training, testing
+
+
+def _differences(scan: Scan, partner: Scan) -> list[str]:
+    ours, theirs = scan.geometry, partner.geometry
+    names = ["beam", "views", "channels", "detector_pitch_mm", "detector_offset_channels"]
+    names += ["source_to_axis_mm", "source_to_detector_mm"]
+    facts = [("slices", len(scan), len(partner))]
+    facts += [(name, getattr(ours, name), getattr(theirs, name)) for name in names]
+    found = [f"{name} ({a} and {b})" for name, a, b in facts if not _agree(a, b)]
+    if ours.views == theirs.views and not np.allclose(
+        ours.angles_rad, theirs.angles_rad, atol=1e-5
+    ):
+        found.append("the angles of the views")
+    if scan.frame and partner.frame and len(scan) == len(partner):
+        apart = np.abs(scan.frame.positions_mm - partner.frame.positions_mm).max()
+        if apart > POSITION_TOLERANCE_MM:
+            found.append(f"the position of the slices (by up to {apart:.1f} mm)")
+    return found
+
+
+def _agree(a: object, b: object) -> bool:
+    return bool(np.isclose(a, b)) if isinstance(a, float) and isinstance(b, float) else a == b

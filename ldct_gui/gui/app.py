@@ -1,0 +1,44 @@
+"""Starting the window."""
+
+import gc
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtWidgets import QApplication
+
+from ldct_gui.gui.faults import describe
+from ldct_gui.gui.state.saved import autosaves
+from ldct_gui.gui.theme import apply_theme
+from ldct_gui.gui.window import MainWindow
+
+
+def run(paths: Sequence[Path] = (), *, demo: bool = False) -> int:
+    """Open the window on the paths or the demo; with neither, on the last workspace."""
+    app, window = start()
+    sys.excepthook = lambda _kind, error, _trace: window.show_failure(describe(error))
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    if demo:
+        window.tasks.opener.open_demo()
+    elif paths:
+        window.tasks.opener.open(paths)
+    elif earlier := autosaves():
+        window.tasks.restore(earlier[0])
+    status = app.exec()
+    window.engine.close()
+    return status
+
+
+def start() -> tuple[QApplication, MainWindow]:
+    app = QApplication(["ldct"])
+    app.setApplicationName("ldct")
+    app.setDesktopFileName("ldct")
+    apply_theme(app)
+    window = MainWindow()
+    window.show()
+    # The GUI thread gives up the interpreter lock at many Qt calls, and must get it back quickly.
+    sys.setswitchinterval(0.0005)
+    # A full collection stops every thread, for a time that grows with the objects it must visit.
+    gc.freeze()
+    return app, window

@@ -1,0 +1,89 @@
+"""Saving the comparison's figure and table, and a picture of the panes."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from ldct_gui.api.comparing import save_table
+from ldct_gui.api.figures import save_figure
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.outputs import new_output
+from ldct_gui.core.planes import plane_of
+from ldct_gui.core.progress import Progress
+from ldct_gui.gui.reading.panel import ReadingPanel
+from ldct_gui.gui.state.entry import Entry
+from ldct_gui.gui.state.scoring import Scoring
+from ldct_gui.gui.state.workspace import Workspace
+from ldct_gui.gui.viewing.measuring import region
+from ldct_gui.gui.widgets.files import ask_to_save
+from ldct_gui.gui.widgets.text import errors_shown
+from ldct_gui.metrics.roi import Roi
+
+
+def export_figure(parent: QWidget, workspace: Workspace, entry: Entry, differences: bool) -> None:
+    state = entry.state
+    if state.axis or state.slab != "thin":
+        raise LdctError(
+            "A figure shows one thin slice as it was acquired. Go back to that view, "
+            "or use File > Save picture of the panes."
+        )
+    compare, rois = Scoring(workspace, entry, entry.slab).work(), _rois(entry)
+
+    def write(path: Path, progress: Progress) -> Path:
+        save_figure(
+            compare(progress),
+            path,
+            window=state.display.levels,
+            rois=[roi for roi in rois if roi.shape == "box"],
+            differences=differences,
+            difference_limit=state.difference_range,
+            turn=state.display.turn,
+            inverted=state.display.inverted,
+            overwrite=True,
+        )
+        return path
+
+    def start(path: Path) -> None:
+        workspace.engine.start("Saving the figure", partial(write, path))
+
+    ask_to_save(parent, "Save the figure", "figure", {"png": "PNG image", "pdf": "PDF"}, start)
+
+
+def export_table(parent: QWidget, workspace: Workspace, entry: Entry) -> None:
+    scoring = Scoring(workspace, entry, slice(0, len(entry.case)))
+    compare, rois = scoring.work(), _rois(entry)
+
+    def write(path: Path, progress: Progress) -> Path:
+        save_table(compare(progress), path, rois=rois, overwrite=True)
+        return path
+
+    def start(path: Path) -> None:
+        workspace.engine.start("Saving the table", partial(write, path))
+
+    kinds = {"csv": "CSV", "json": "JSON"}
+    ask_to_save(parent, "Save the scores and measurements", "scores", kinds, start)
+
+
+def export_picture(panel: ReadingPanel) -> None:
+    """The panes as they are on screen, but never with the patient's identity."""
+    workspace, preferences = panel.workspace, panel.workspace.preferences
+    workspace.preferences = preferences.model_copy(update={"hide_identity": True})
+    panel.refresh()
+    picture = panel.stage.grab()
+    workspace.preferences = preferences
+    panel.refresh()
+
+    def write(path: Path) -> None:
+        with errors_shown(panel), new_output(path, overwrite=True) as temporary:
+            if not picture.save(str(temporary), "PNG"):
+                raise OSError("the picture was not written")
+
+    ask_to_save(panel, "Save a picture of the panes", "panes", {"png": "PNG image"}, write)
+
+
+def _rois(entry: Entry) -> list[Roi]:
+    """The boxes and circles on the current stored slice."""
+    state, plane = entry.state, plane_of(entry.grid)
+    here = (m for m in state.marks if m.axis == 0 and m.index in (None, state.position[0]))
+    return [region(mark, plane) for mark in here if mark.kind != "length"]

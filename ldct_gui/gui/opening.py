@@ -1,0 +1,187 @@
+"""Turning what the user drops or picks into open cases."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from ldct_gui.api import library
+from ldct_gui.api.demo import demo
+from ldct_gui.api.loading import first_slice, list_series, load_series, nothing_found, only_series
+from ldct_gui.core.description import Description
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.scan import Case, Scan
+from ldct_gui.core.series import Listing, Series
+from ldct_gui.gui.engine import Job, Work
+from ldct_gui.gui.state import saved
+from ldct_gui.gui.state.entry import Entry
+from ldct_gui.gui.state.source import Source
+from ldct_gui.gui.state.workspace import Workspace
+from ldct_gui.gui.viewing.marks import Mark
+from ldct_gui.gui.widgets.text import errors_shown
+from ldct_gui.metrics.comparison import suggested_rois
+
+
+class Opener(QObject):
+    glimpsed = Signal(object)
+    """With one slice of a folder that is still loading; with None when that is over."""
+
+    opened = Signal()
+    demo_opened = Signal()
+    workspace_chosen = Signal(Path)
+    model_imported = Signal()
+
+    def __init__(self, window: QWidget, workspace: Workspace) -> None:
+        super().__init__(window)
+        self._window, self._workspace, self._engine = window, workspace, workspace.engine
+        self._jobs = 0
+
+    def open(self, paths: Sequence[Path]) -> None:
+        data = []
+        for path in (path.absolute() for path in paths):
+            if path.suffix.lower() == saved.SUFFIX:
+                self.workspace_chosen.emit(path)
+            elif path.suffix.lower() == library.SUFFIX:
+                self._import_model(path)
+            elif path.suffix.lower() != ".json" or len(paths) == 1:
+                data.append(path)
+        if len(data) > 1:
+            self._start(partial(_whole_series, data)).succeeded.connect(self._list)
+        else:
+            self._list(data)
+
+    def open_demo(self) -> None:
+        if not self._select_if_open(Source()):
+            self._start(_demo, "Making the demo").succeeded.connect(self._show_demo)
+
+    def adjust_import(self, entry: Entry) -> None:
+        """Open the case's file again through the import dialog, as another case."""
+        source, path = entry.source.with_partner(None), entry.source.path
+        if path is None:
+            raise LdctError("This case was generated, so it has no import settings.")
+
+        def find(progress: Progress) -> Series:
+            series = only_series(list_series(path, progress=progress), path, source.key)
+            if callable(series.source):
+                raise LdctError(f"{series.format} files describe themselves fully.")
+            return series
+
+        self._start(find).succeeded.connect(partial(self._describe, source))
+
+    def _start(self, work: Work, title: str = "Opening") -> Job:
+        job = self._engine.start(title, work)
+        self._jobs += 1
+        job.ended.connect(self._count_down)
+        return job
+
+    def _count_down(self) -> None:
+        self._jobs -= 1
+        if not self._jobs:
+            self.glimpsed.emit(None)
+
+    def _list(self, paths: Sequence[Path]) -> None:
+        if paths and paths[0].is_dir():
+            glimpse = self._engine.latest(self, lambda _: first_slice(paths[0]))
+            glimpse.succeeded.connect(lambda volume: self._jobs and self.glimpsed.emit(volume))
+        for path in paths:
+            job = self._start(partial(_listing, path))
+            job.succeeded.connect(partial(self._choose, path))
+
+    def _choose(self, path: Path, listing: Listing) -> None:
+        if len(listing.series) == 1:
+            self._load_each(path, listing.series)
+            return
+        from ldct_gui.gui.importing.picker import SeriesPicker
+
+        picker = SeriesPicker(self._window, self._engine, listing, self._workspace.hide_identity)
+        picker.chosen.connect(partial(self._load_each, path))
+        picker.open()
+
+    def _load_each(self, path: Path, chosen: Sequence[Series]) -> None:
+        for series in chosen:
+            source = Source(path=path, key=series.key)
+            if series.needs_description:
+                self._describe(source, series)
+            else:
+                self._load(source, series)
+
+    def _describe(self, source: Source, series: Series) -> None:
+        from ldct_gui.gui.importing.dialog import ImportDialog
+
+        def load(description: Description) -> None:
+            stated = description.model_dump(mode="json", exclude_unset=True)
+            self._load(source.model_copy(update={"description": stated}), series)
+
+        dialog = ImportDialog(self._window, self._engine, series, source.described)
+        dialog.described.connect(load)
+        dialog.open()
+
+    def _load(self, source: Source, series: Series) -> None:
+        def work(progress: Progress) -> Case:
+            return load_series(series, description=source.described, progress=progress)
+
+        if not self._select_if_open(source):
+            self._start(work).succeeded.connect(partial(self._add, source))
+
+    def _select_if_open(self, source: Source) -> bool:
+        for entry in self._workspace.entries:
+            if entry.source.with_partner(None) == source:
+                self._workspace.select(entry)
+                self.opened.emit()
+                return True
+        return False
+
+    def _add(self, source: Source, case: Case) -> None:
+        workspace = self._workspace
+        workspace.select(workspace.add(case, source))
+        self.opened.emit()
+        if source.path:
+            with errors_shown(self._window):
+                workspace.prefer(recent=workspace.preferences.recent_with(source.path))
+
+    def _show_demo(self, made: tuple[Scan, list[Mark]]) -> None:
+        workspace, (scan, marks) = self._workspace, made
+        entry = workspace.add(scan, Source())
+        entry.state = entry.state.model_copy(update={"marks": tuple(marks)})
+        workspace.select(entry)
+        workspace.enhance()
+        self.demo_opened.emit()
+
+    def _import_model(self, path: Path) -> None:
+        job = self._engine.start("Importing the model", lambda _: library.import_model(path))
+        job.succeeded.connect(self.model_imported)
+
+
+def _listing(path: Path, progress: Progress) -> Listing:
+    listing = list_series(path, progress=progress)
+    if not listing.series:
+        raise nothing_found(listing, path)
+    return listing
+
+
+def _whole_series(paths: list[Path], progress: Progress) -> list[Path]:
+    """Several DICOM slices of one folder stand for that folder, not for a case each."""
+    if len({path.parent for path in paths}) == 1 and all(path.is_file() for path in paths):
+        found = list_series(paths[0], progress=progress).series
+        if any(series.format == "DICOM" and series.shape[0] == 1 for series in found):
+            return [paths[0].parent]
+    return paths
+
+
+def _demo(progress: Progress) -> tuple[Scan, list[Mark]]:
+    scan = demo(progress=progress)
+    assert scan.reference is not None
+    marks = [
+        Mark(
+            kind="box",
+            start=(roi.x - 0.5, roi.y - 0.5),
+            end=(roi.x + roi.width - 0.5, roi.y + roi.height - 0.5),
+            name=f"Box {number + 1}",
+            colour=number,
+        )
+        for number, roi in enumerate(suggested_rois(scan.reference[len(scan) // 2]))
+    ]
+    return scan, marks

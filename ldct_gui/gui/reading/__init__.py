@@ -1,0 +1,1 @@
+"""The viewer, and the parts that it shares with the comparison panel."""

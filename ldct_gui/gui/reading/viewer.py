@@ -1,0 +1,103 @@
+"""The viewer: one large image, with the sinogram or what was removed beside it."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QSplitter
+
+from ldct_gui.core.scan import Scan
+from ldct_gui.gui.reading.corner_text import corner_text
+from ldct_gui.gui.reading.measurements import MeasurementTable
+from ldct_gui.gui.reading.panel import ReadingPanel, annotated, present
+from ldct_gui.gui.reading.strength import DifferenceScale, StrengthControl
+from ldct_gui.gui.state.choice import ORIGINAL
+from ldct_gui.gui.state.entry import Entry
+from ldct_gui.gui.state.pictures import difference, label_of, picture_of
+from ldct_gui.gui.state.workspace import Workspace
+from ldct_gui.gui.viewing.pane import ImagePane
+from ldct_gui.gui.viewing.picture import Corners, Picture
+from ldct_gui.gui.widgets.layouts import boxed, column, row
+from ldct_gui.gui.widgets.text import button, set_items
+
+
+class Viewer(ReadingPanel):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.shown = QComboBox()
+        self.shown.setAccessibleName("Image shown")
+        self.shown.setMinimumContentsLength(24)
+        self.shown.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.strength, self._scale = StrengthControl(workspace), DifferenceScale(workspace)
+        self.show_removed = button("Removed", "set-left")
+        self.show_removed.setToolTip("The original minus the result. It should show no anatomy.")
+        self.show_sinogram = button("Sinogram", "sine-wave")
+        self.pane, self.removed, self.sinogram = self.new_pane(), self.new_pane(), ImagePane()
+        self._sinogram_of: tuple[Scan, int] | None = None
+        self.table = MeasurementTable(workspace)
+
+        self.stage.setLayout(row(self.pane, self.removed, self.sinogram))
+        self.stage.setFocusProxy(self.pane)
+        self.splitter = QSplitter(Qt.Orientation.Vertical)
+        self.splitter.addWidget(boxed(column(self.stage, self.slice_bar, grow=self.stage)))
+        self.splitter.addWidget(self.table)
+        self.splitter.setStretchFactor(0, 1)
+        self.splitter.setSizes([800, 110])
+        self.splitter.setCollapsible(0, False)
+        toggles = self.show_removed, self.show_sinogram
+        controls = row(self.shown, self.strength, None, self._scale, *toggles)
+        self.setLayout(column(controls, self.warnings, self.splitter, grow=self.splitter, margin=6))
+
+        for toggle in toggles:
+            toggle.setCheckable(True)
+            toggle.toggled.connect(self.refresh)
+        self.shown.activated.connect(lambda number: workspace.update(active=number))
+        self.sinogram.scrolled.connect(workspace.scroll)
+        self.pane.double_clicked.connect(self._maximise)
+        workspace.marks.committed.connect(self.refresh)
+
+    def draw(self, entry: Entry) -> None:
+        state, choice = entry.state, entry.state.choice
+        self.request(entry, state.panes if state.marks else [choice], entry.needed)
+        set_items(self.shown, [pane.title for pane in state.panes])
+        self.shown.setCurrentIndex(state.active)
+        self.table.setVisible(bool(state.marks))
+        picture = annotated(self.picture(entry, choice), **corner_text(self.workspace, entry))
+        present(self.pane, picture, label_of(entry, choice))
+        self._draw_removed(entry)
+        self._draw_sinogram(entry)
+
+    def _draw_removed(self, entry: Entry) -> None:
+        choice, results = entry.state.choice, self.workspace.results
+        self.show_removed.setEnabled(choice.kind == "method")
+        wanted = self.show_removed.isChecked() and choice.kind == "method"
+        self.removed.setVisible(wanted)
+        self._scale.setVisible(wanted)
+        if wanted:
+            title = f"Removed · original minus {choice.full_title}"
+            before, after = (picture_of(results, entry, each) for each in (ORIGINAL, choice))
+            if isinstance(before, Picture) and isinstance(after, Picture):
+                limit = entry.state.difference_range
+                self.removed.show_picture(difference(before, after, limit, title))
+            else:
+                self.removed.show_hint("Computing…", title)
+
+    def _draw_sinogram(self, entry: Entry) -> None:
+        scan, index = entry.case, entry.state.position[0]
+        self.show_sinogram.setVisible(isinstance(scan, Scan))
+        self.sinogram.setVisible(self.show_sinogram.isChecked() and isinstance(scan, Scan))
+        if self.sinogram.isHidden() or not isinstance(scan, Scan):
+            self._sinogram_of = None
+        elif (scan, index) != self._sinogram_of:
+            values = scan.select(slice(index, index + 1)).line_integrals()[0]
+            if not self._sinogram_of or self._sinogram_of[0] is not scan:
+                self.sinogram.view.fit_window(values)
+            self._sinogram_of = scan, index
+            axes = f"{scan.geometry.views} views down", f"{scan.geometry.channels} channels across"
+            title = f"Sinogram of slice {index + 1} · line integrals"
+            self.sinogram.show_picture(
+                Picture(values=values, unit="", label=title, corners=Corners(bottom_right=axes))
+            )
+
+    def _maximise(self) -> None:
+        self.show_removed.setChecked(False)
+        self.show_sinogram.setChecked(False)

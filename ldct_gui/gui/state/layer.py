@@ -1,0 +1,114 @@
+"""One method's images of one case, filled in a few slices at a time."""
+
+import re
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+
+import numpy as np
+
+from ldct_gui.api.comparing import find_reference
+from ldct_gui.api.enhancing import enhance, original
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.scan import Case, Scan
+from ldct_gui.core.volume import Volume
+from ldct_gui.gui.state.choice import Choice
+from ldct_gui.gui.state.entry import Entry
+from ldct_gui.metrics.scores import Scores
+
+Producer = Callable[[Progress], Volume]
+
+MAX_CHUNK = 16
+CHUNK_SECONDS = 1.0
+
+
+class Layer:
+    """A finished slice is never written again, so jobs may read it."""
+
+    def __init__(self, entry: Entry, choice: Choice) -> None:
+        self.case, self.choice = entry.case, choice
+        stored = _stored(self.case, choice)
+        self.is_stored = stored is not None
+        values = np.empty(entry.grid.values.shape, np.float32) if stored is None else stored
+        self.volume = replace(entry.grid, values=values, high_dose=None)
+        self.done = np.full(len(values), self.is_stored)
+        self.error = ""
+        self.seconds = float("inf")
+        """How long a slice took lately, set-up included."""
+
+        self.scores: dict[Hashable, Scores] = {}
+        self.trained_on = False
+
+    @property
+    def bytes_held(self) -> int:
+        return 0 if self.is_stored else int(self.done.sum()) * self.volume.values[0].nbytes
+
+    def has(self, slices: slice) -> bool:
+        return bool(self.done[slices].all())
+
+    def next_chunk(self, index: int, within: slice) -> slice | None:
+        """The run of missing slices nearest to `index`, short enough to take about a second."""
+        missing = np.flatnonzero(~self.done[within]) + within.start
+        if self.error or not missing.size:
+            return None
+        nearest = int(missing[np.abs(missing - index).argmin()])
+        step = -1 if nearest < index else 1
+        size = int(np.clip(CHUNK_SECONDS / self.seconds, 1, MAX_CHUNK))
+        far = nearest
+        while abs(far - nearest) + 1 < size and far + step in missing:
+            far += step
+        return slice(min(nearest, far), max(nearest, far) + 1)
+
+    def store(self, slices: slice, part: Volume, seconds: float) -> None:
+        self.volume.values[slices] = part.values
+        self.done[slices] = True
+        self.seconds = max(seconds / len(part), 1e-4)
+        self.volume = _described_as(self.volume, part)
+
+    def producer(self, slices: slice) -> Producer:
+        """Work that gives these slices, and computes only those that are missing now."""
+        case, choice, known = self.case, self.choice, self.volume.select(slices)
+        first = slices.indices(len(case))[0]
+        edges = np.flatnonzero(np.diff(~self.done[slices], prepend=False, append=False))
+        gaps = edges.reshape(-1, 2).tolist()
+
+        def produce(progress: Progress) -> Volume:
+            volume = replace(known, values=known.values.copy()) if gaps else known
+            for start, stop in gaps:
+                part = compute(case, choice, slice(first + start, first + stop), progress)
+                volume.values[start:stop] = part.values
+                volume = _described_as(volume, part)
+            return volume
+
+        return produce
+
+
+def compute(case: Case, choice: Choice, slices: slice, progress: Progress) -> Volume:
+    if choice.kind == "original":
+        return original(case, slices=slices, progress=progress)
+    if choice.kind == "method":
+        model, settings = choice.load_model(), choice.method_settings()
+        return enhance(
+            case, choice.method, model=model, settings=settings, slices=slices, progress=progress
+        )
+    if (reference := find_reference(case.select(slices), progress=progress)) is None:
+        raise LdctError("This case has no reference. Give it a high-dose partner.")
+    return reference.volume
+
+
+def _stored(case: Case, choice: Choice) -> np.ndarray | None:
+    """The images, where the case already holds them."""
+    if choice.kind == "reference":
+        return case.reference if isinstance(case, Scan) else case.high_dose
+    return case.values if choice.kind == "original" and isinstance(case, Volume) else None
+
+
+def gist(warning: str) -> str:
+    """The warning without its figures, which differ from one slice to the next."""
+    return re.sub(r"[\d.]+", "", warning)
+
+
+def _described_as(volume: Volume, part: Volume) -> Volume:
+    known = set(map(gist, volume.warnings))
+    new = tuple(warning for warning in part.warnings if gist(warning) not in known)
+    return replace(volume, provenance=part.provenance, warnings=volume.warnings + new)

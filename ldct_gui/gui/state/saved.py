@@ -1,0 +1,98 @@
+"""The workspace file. It holds paths and settings, never pixels or DICOM headers."""
+
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel, Field, ValidationError
+
+from ldct_gui.core.errors import LdctError, explain
+from ldct_gui.core.folders import user_folder
+from ldct_gui.core.outputs import new_output
+from ldct_gui.gui.state.entry import CaseState
+from ldct_gui.gui.state.source import Source
+from ldct_gui.gui.state.trainings import Plan
+from ldct_gui.gui.state.workspace import Workspace
+from ldct_gui.metrics.scores import DEFAULT_SCORING, ScoreSettings
+
+WORKSPACE_FORMAT = 1
+SUFFIX = ".ldct"
+MAX_BYTES = 16 * 2**20
+KEPT_AUTOSAVES = 10
+
+
+class Layout(BaseModel):
+    panel: int = Field(0, ge=0, le=2)
+    comparison_mode: int = Field(0, ge=0, le=2)
+    shows_removed: bool = False
+    shows_sinogram: bool = False
+    geometry: str = ""
+    """Qt's own record of the window's place and size, in hex."""
+
+    splitters: list[str] = []
+
+
+class SavedCase(BaseModel):
+    source: Source
+    state: CaseState
+
+
+class _Version(BaseModel):
+    format_version: int
+
+
+class SavedWorkspace(BaseModel):
+    format_version: int = WORKSPACE_FORMAT
+    cases: list[SavedCase] = []
+    current: int | None = None
+    scoring: ScoreSettings = DEFAULT_SCORING
+    trainings: list[Plan] = []
+    """Those that have not finished."""
+
+    layout: Layout = Layout()
+
+    @classmethod
+    def of(cls, workspace: Workspace, layout: Layout) -> "SavedWorkspace":
+        entries, current = workspace.entries, workspace.current
+        return cls(
+            cases=[SavedCase(source=entry.source, state=entry.state) for entry in entries],
+            current=entries.index(current) if current else None,
+            scoring=workspace.scoring,
+            trainings=[run.plan for run in workspace.trainings.runs if not run.model],
+            layout=layout,
+        )
+
+    @classmethod
+    def read(cls, path: Path) -> "SavedWorkspace":
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise LdctError(f"{path} is over 16 MB, so it is no workspace. Choose another.")
+            text = path.read_text("utf-8-sig", errors="replace")
+            if (version := _Version.model_validate_json(text).format_version) > WORKSPACE_FORMAT:
+                raise LdctError(
+                    f"{path} is a workspace of format {version}, and this ldct reads up to "
+                    f"{WORKSPACE_FORMAT}. Update ldct."
+                )
+            return cls.model_validate_json(text)
+        except OSError as error:
+            raise LdctError(f"Could not read {path}: {error.strerror}.") from None
+        except ValidationError as error:
+            raise LdctError(
+                f"{path} is damaged or is no workspace ({explain(error)}). Open the cases again."
+            ) from None
+
+    def write(self, path: Path) -> None:
+        with new_output(path, overwrite=True) as partial:
+            partial.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+
+def autosaves() -> list[Path]:
+    """What each recent run of the window had open, newest first."""
+    paths = (user_folder() / "workspaces").glob(f"*{SUFFIX}")
+    return sorted(paths, key=lambda path: (path.stat().st_mtime, path.name), reverse=True)
+
+
+def new_autosave() -> Path:
+    """A file of this window's own, so that it never writes over an earlier workspace."""
+    for path in autosaves()[KEPT_AUTOSAVES:]:
+        path.unlink(missing_ok=True)
+    return user_folder() / "workspaces" / f"{datetime.now():%Y%m%d-%H%M%S-%f}{SUFFIX}"

@@ -1,0 +1,75 @@
+"""Scores of the panes, taken from cached images and cached in turn."""
+
+from collections.abc import Callable, Hashable
+
+from ldct_gui.api.comparing import assess, find_reference
+from ldct_gui.core.progress import Progress
+from ldct_gui.gui.state.choice import ORIGINAL, Choice
+from ldct_gui.gui.state.entry import Entry
+from ldct_gui.gui.state.workspace import Workspace
+from ldct_gui.metrics.comparison import Comparison, Result
+from ldct_gui.metrics.scores import Scores
+
+
+class Scoring:
+    """The panes, slices and conventions of one moment. It stays true when those change."""
+
+    def __init__(self, workspace: Workspace, entry: Entry, slices: slice) -> None:
+        self._case, self._settings = entry.case, workspace.scoring
+        self._results, self._entry, self.slices = workspace.results, entry, slices
+        self.indices = range(len(entry.case))[slices]
+        panes = [(pane, workspace.results.layer(entry, pane)) for pane in entry.state.panes]
+        self.panes = [
+            (pane, layer) for pane, layer in panes if pane.kind != "reference" and not layer.error
+        ]
+
+    @property
+    def key(self) -> Hashable:
+        panes = tuple((pane.key, pane.strength) for pane, _ in self.panes)
+        return self._case, self._settings, self.indices, panes
+
+    @property
+    def has_images(self) -> bool:
+        return all(layer.has(self.slices) for _, layer in self.panes)
+
+    def known(self, pane: Choice) -> tuple[Scores, ...]:
+        """The pane's scores, if every slice has them; else none."""
+        cache = self._results.layer(self._entry, pane).scores
+        keys = [self._key(pane, index) for index in self.indices]
+        return tuple(cache[key] for key in keys) if all(key in cache for key in keys) else ()
+
+    def keep(self, comparison: Comparison) -> None:
+        for (pane, layer), result in zip(self.panes, comparison.results, strict=True):
+            layer.trained_on = result.trained_on
+            keys = (self._key(pane, index) for index in self.indices)
+            layer.scores.update(zip(keys, result.slices, strict=True))
+
+    def work(self) -> Callable[[Progress], Comparison]:
+        """For the engine. It computes only the images and scores that are missing."""
+        case, slices, settings = self._case, self.slices, self._settings
+        make_original = self._results.producer(self._entry, ORIGINAL, slices)
+        parts = [
+            (pane, self._results.producer(self._entry, pane, slices), self.known(pane))
+            for pane, _ in self.panes
+        ]
+
+        def compare(progress: Progress) -> Comparison:
+            original, results = make_original(progress), []
+            reference = find_reference(case, slices=slices, progress=progress)
+            for pane, make, known in parts:
+                candidate = pane.candidate()
+                volume = make(progress) if candidate else original
+                scores = (
+                    known
+                    or assess(
+                        case, None, volume, original, reference, scoring=settings, progress=progress
+                    ).slices
+                )
+                trained_on = bool(candidate and candidate.trained_on(case))
+                results.append(Result(pane.full_title, volume, scores, trained_on))
+            return Comparison(results, original, reference, settings, slices.start)
+
+        return compare
+
+    def _key(self, pane: Choice, index: int) -> Hashable:
+        return self._case, self._settings, pane.strength, index

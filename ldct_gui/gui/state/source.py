@@ -1,0 +1,57 @@
+"""Where a case came from, in enough detail to make it again."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from ldct_gui.api.demo import demo
+from ldct_gui.api.loading import load
+from ldct_gui.api.pairing import pair
+from ldct_gui.api.simulating import simulate
+from ldct_gui.core.description import Description
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.scan import Case
+from ldct_gui.core.simulation import SimulationSettings
+
+
+class Simulation(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    of: "Source"
+    settings: SimulationSettings
+    start: int
+    stop: int
+
+    def run(self, case: Case, progress: Progress) -> Case:
+        return simulate(case.select(slice(self.start, self.stop)), self.settings, progress=progress)
+
+
+class Source(BaseModel):
+    """A series in a file or folder, or a seeded simulation; with neither, the demo."""
+
+    model_config = ConfigDict(frozen=True)
+
+    path: Path | None = None
+    key: str | None = None
+    description: dict[str, JsonValue] | None = None
+    """What the user chose in the import dialog."""
+
+    simulation: Simulation | None = None
+    partner: "Source | None" = None
+
+    @property
+    def described(self) -> Description | None:
+        return None if self.description is None else Description.model_validate(self.description)
+
+    def load(self, progress: Progress) -> Case:
+        if self.simulation:
+            case = self.simulation.run(self.simulation.of.load(progress), progress)
+        elif self.path:
+            case = load(self.path, key=self.key, description=self.described, progress=progress)
+        else:
+            case = demo(progress=progress)
+        return pair(case, self.partner.load(progress), progress=progress) if self.partner else case
+
+    def with_partner(self, partner: "Source | None") -> "Source":
+        """A partner's own partner plays no part, so two cases can't refer to each other."""
+        return self.model_copy(update={"partner": partner and partner.with_partner(None)})

@@ -1,0 +1,145 @@
+"""What the File, Process and Help menus do. Each dialog's code loads when it is first needed."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
+
+from ldct_gui import __version__
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.scan import Case, Scan
+from ldct_gui.gui.comparison import saving
+from ldct_gui.gui.comparison.images import DIFFERENCES
+from ldct_gui.gui.keeping import Keeper
+from ldct_gui.gui.opening import Opener
+from ldct_gui.gui.panels import Panels
+from ldct_gui.gui.simulating import SimulateDialog
+from ldct_gui.gui.state.choice import Choice
+from ldct_gui.gui.state.entry import Entry
+from ldct_gui.gui.state.workspace import Workspace
+from ldct_gui.gui.training.library import LibraryDialog
+from ldct_gui.gui.widgets.files import ask_to_open, ask_to_save
+from ldct_gui.gui.widgets.text import confirm, errors_shown, inform
+
+ABOUT = (
+    f"ldct {__version__}\n\nMakes low-dose CT readable, and trains without clean data.\n\n"
+    "Research software: it is not a cleared medical device. Read a processed image "
+    "together with its original.\n\nFree software under the GNU GPL, version 3 or later."
+)
+
+
+class Tasks:
+    def __init__(self, window: QWidget, workspace: Workspace, panels: Panels) -> None:
+        self._window, self._workspace, self._panels = window, workspace, panels
+        self.opener = Opener(window, workspace)
+        self.keeper = Keeper(window, workspace, panels.arrangement)
+
+    @property
+    def _entry(self) -> Entry:
+        if self._workspace.current is None:
+            raise LdctError("Open a case first.")
+        return self._workspace.current
+
+    def open_files(self) -> None:
+        mode = QFileDialog.FileMode.ExistingFiles
+        ask_to_open(self._window, "Open files", self.opener.open, mode=mode)
+
+    def open_folder(self) -> None:
+        mode = QFileDialog.FileMode.Directory
+        ask_to_open(self._window, "Open a folder", self.opener.open, mode=mode)
+
+    def adjust_import(self) -> None:
+        self.opener.adjust_import(self._entry)
+
+    def close_case(self) -> None:
+        entry, workspace = self._entry, self._workspace
+        if entry.state.marks:
+            question = f"Close {workspace.title(entry)}? Its marks are dropped; its files stay."
+            confirm(self._window, question, "Close", lambda: workspace.close(entry))
+        else:
+            workspace.close(entry)
+
+    def open_workspace(self) -> None:
+        ask_to_open(
+            self._window, "Open a workspace", self.opener.open, filters="Workspace (*.ldct)"
+        )
+
+    def restore(self, path: Path) -> None:
+        with errors_shown(self._window):
+            self.keeper.restore(path)
+
+    def save_workspace(self) -> None:
+        def write(path: Path) -> None:
+            with errors_shown(self._window):
+                self.keeper.snapshot().write(path)
+
+        ask_to_save(self._window, "Save the workspace", "workspace", {"ldct": "Workspace"}, write)
+
+    def export_images(self, deidentify: bool = False) -> None:
+        self._export(self._active_images(), is_scan=False, deidentify=deidentify)
+
+    def export_scan(self) -> None:
+        if not isinstance(scan := self._entry.case, Scan):
+            raise LdctError("This case holds images, not projections. Use Export images.")
+        self._export(lambda _: scan, is_scan=True, deidentify=self._workspace.hide_identity)
+
+    def send(self) -> None:
+        from ldct_gui.gui.exporting.pacs import PacsDialog
+
+        self._name(PacsDialog(self._window, self._workspace.engine, self._active_images())).open()
+
+    def export_figure(self) -> None:
+        differences = self._panels.comparison.images.mode.currentIndex() == DIFFERENCES
+        saving.export_figure(self._window, self._workspace, self._entry, differences)
+
+    def export_table(self) -> None:
+        saving.export_table(self._window, self._workspace, self._entry)
+
+    def export_picture(self) -> None:
+        if self._panels.reading:
+            saving.export_picture(self._panels.reading)
+
+    def enhance(self, choice: Choice | None = None) -> None:
+        if choice:
+            self._workspace.show(choice)
+        else:
+            self._workspace.enhance()
+        self._panels.show_images()
+
+    def edit_method(self) -> None:
+        if self._entry.state.choice.kind != "method":
+            raise LdctError("Only a processed image has settings. Press Enhance, or choose one.")
+        self._panels.comparison.images.edit_pane(self._entry.state.active)
+
+    def simulate(self) -> None:
+        SimulateDialog(self._window, self._workspace, self._entry).open()
+
+    def show_library(self) -> None:
+        dialog = LibraryDialog(self._window, self._workspace)
+        dialog.applied.connect(self._panels.show_images)
+        dialog.open()
+
+    def read_blinded(self) -> None:
+        from ldct_gui.gui.blinded.dialog import start_blinded_reading
+
+        start_blinded_reading(self._window, self._workspace)
+
+    def about(self) -> None:
+        inform(self._window, ABOUT)
+
+    def _active_images(self) -> Callable[[Progress], Case]:
+        return self._workspace.results.producer(self._entry, self._entry.state.choice)
+
+    def _export(self, produce: Callable[[Progress], Case], is_scan: bool, deidentify: bool) -> None:
+        from ldct_gui.gui.exporting.dialog import ExportDialog
+
+        engine = self._workspace.engine
+        dialog = ExportDialog(self._window, engine, produce, is_scan=is_scan, deidentify=deidentify)
+        (dialog if is_scan else self._name(dialog)).open()
+
+    def _name(self, dialog: QDialog) -> QDialog:
+        """Say which of the panes is about to leave the program."""
+        title = self._entry.state.choice.full_title
+        dialog.setWindowTitle(f"{dialog.windowTitle()}: {title}")
+        return dialog

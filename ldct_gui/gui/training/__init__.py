@@ -1,0 +1,1 @@
+"""The training panel and the model library."""

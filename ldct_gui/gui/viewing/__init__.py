@@ -1,0 +1,1 @@
+"""Showing slices and measuring on them."""

@@ -1,0 +1,118 @@
+"""Boxes, circles and lengths that linked panes share, with undo."""
+
+from collections.abc import Iterable
+from itertools import count
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+from PySide6.QtCore import QObject, Signal
+
+from ldct_gui.gui.viewing.picture import Picture
+from ldct_gui.gui.viewing.view import Point
+
+Kind = Literal["box", "circle", "length"]
+
+
+class Mark(BaseModel):
+    """Two points as (column, row), with pixel centres at whole numbers.
+
+    They are a box's opposite corners, a length's ends, or a circle's centre and a point on it.
+    """
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    kind: Kind
+    start: Point
+    end: Point
+    name: str = ""
+    colour: int = 0
+    fixed_size: bool = False
+    axis: int = 0
+    index: int | None = None
+    """The slice that it lies on; None for every slice."""
+
+    def is_on(self, picture: Picture) -> bool:
+        return self.axis == picture.axis and self.index in (None, picture.index)
+
+    def moved(self, columns: float, rows: float) -> "Mark":
+        start, end = ((x + columns, y + rows) for x, y in (self.start, self.end))
+        return self.model_copy(update={"start": start, "end": end})
+
+
+class Marks(QObject):
+    changed = Signal()
+    committed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.items: tuple[Mark, ...] = ()
+        self.selected: int | None = None
+        self._history = [self.items]
+        self._now = 0
+
+    def on(self, picture: Picture) -> list[Mark]:
+        return [mark for mark in self.items if mark.is_on(picture)]
+
+    def set(self, items: Iterable[Mark]) -> None:
+        """Start afresh, with nothing to undo."""
+        self._history, self._now = [tuple(items)], 0
+        self.revert()
+
+    def select(self, number: int | None) -> None:
+        self.selected = number
+        self.changed.emit()
+
+    def add(self, kind: Kind, start: Point, end: Point, picture: Picture) -> None:
+        """Add and select a mark. A box is a magnifier, so it shows on every slice."""
+        taken = {mark.colour for mark in self.items}
+        number = next(number for number in count() if number not in taken)
+        index = None if kind == "box" else picture.index
+        name = f"{kind.capitalize()} {number + 1}"
+        mark = Mark(
+            kind=kind,
+            start=start,
+            end=end,
+            name=name,
+            colour=number,
+            axis=picture.axis,
+            index=index,
+        )
+        self.items += (mark,)
+        self.select(len(self.items) - 1)
+
+    def replace_selected(self, *marks: Mark) -> None:
+        if (number := self.selected) is not None:
+            self.items = (*self.items[:number], *marks, *self.items[number + 1 :])
+            self.select(number if marks else None)
+
+    def delete_selected(self) -> None:
+        self.replace_selected()
+        self.commit()
+
+    def clear(self) -> None:
+        self.items = ()
+        self.select(None)
+        self.commit()
+
+    def commit(self) -> None:
+        """Make the changes since the last commit one step of undo."""
+        if self.items != self._history[self._now]:
+            self._now += 1
+            self._history[self._now :] = [self.items]
+            self.committed.emit()
+
+    def revert(self) -> None:
+        """Drop the changes since the last commit."""
+        self.items = self._history[self._now]
+        self.select(None)
+
+    def undo(self) -> None:
+        self._go_to(max(self._now - 1, 0))
+
+    def redo(self) -> None:
+        self._go_to(min(self._now + 1, len(self._history) - 1))
+
+    def _go_to(self, step: int) -> None:
+        self._now = step
+        self.revert()
+        self.committed.emit()

@@ -1,0 +1,117 @@
+"""The main window."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtWidgets import QMainWindow, QMessageBox
+
+from ldct_gui.gui.commands import Commands
+from ldct_gui.gui.engine import Engine, Job
+from ldct_gui.gui.job_bar import JobBar
+from ldct_gui.gui.menus import Menus, add_commands
+from ldct_gui.gui.panels import COMPARISON, TRAINING, Panels
+from ldct_gui.gui.reading.commands import add_reading_commands
+from ldct_gui.gui.state.workspace import Workspace
+from ldct_gui.gui.tasks import Tasks
+from ldct_gui.gui.widgets.text import show_error
+
+MESSAGE_MS = 8000
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.engine = Engine()
+        self.workspace = workspace = Workspace(self.engine)
+        self.panels = panels = Panels(workspace)
+        self.tasks = tasks = Tasks(self, workspace, panels)
+        reading = panels.viewer, panels.comparison.images
+        self.commands = Commands(self, workspace, [panel.stage for panel in reading])
+        add_commands(self.commands, self, workspace, panels, tasks)
+        add_reading_commands(self.commands, workspace)
+        self.menus = Menus(self, workspace, self.commands, tasks)
+        self.job_bars = JobBar(self.engine, "files"), JobBar(self.engine, "training")
+        for bar in self.job_bars:
+            self.statusBar().addPermanentWidget(bar)
+            bar.hide()
+        self.statusBar().setFixedHeight(self.job_bars[0].sizeHint().height() + 4)
+        self.setCentralWidget(panels)
+        self.setAcceptDrops(True)
+        self.resize(self.screen().availableSize() * 0.92)
+        self._connect()
+        self._show_context()
+
+    def _connect(self) -> None:
+        panels, tasks, commands = self.panels, self.tasks, self.commands
+        for control, name in (
+            (panels.welcome.open_folder, "open_folder"),
+            (panels.welcome.open_files, "open_files"),
+            (panels.welcome.demo, "demo"),
+            (panels.comparison.images.save_figure, "figure"),
+            (panels.comparison.images.save_table, "table"),
+            (panels.training.monitor.library, "library"),
+        ):
+            control.clicked.connect(commands[name].trigger)
+        for panel in (panels.viewer, panels.comparison.images):
+            panel.menu_requested.connect(self.menus.pane_menu.popup)
+        panels.cases.addActions([commands[n] for n in ("simulate", "adjust_import", "close_case")])
+        panels.switched.connect(self._show_context)
+        self.workspace.cases_changed.connect(self._show_context)
+        self.engine.job_added.connect(self._watch)
+        tasks.opener.glimpsed.connect(panels.show_glimpse)
+        tasks.opener.opened.connect(self._show_opened)
+        tasks.opener.demo_opened.connect(lambda: panels.show_panel(COMPARISON))
+        tasks.opener.workspace_chosen.connect(tasks.restore)
+        tasks.opener.model_imported.connect(commands["library"].trigger)
+        tasks.keeper.layout_restored.connect(panels.arrange)
+        tasks.keeper.failed.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
+
+    def show_failure(self, message: str) -> None:
+        """One box for each message, however often it comes."""
+        if not any(
+            box.isVisible() and box.text() == message for box in self.findChildren(QMessageBox)
+        ):
+            show_error(self, message)
+
+    def _watch(self, job: Job) -> None:
+        if job.lane != "screen":
+            job.failed.connect(self.show_failure)
+            job.succeeded.connect(self._announce)
+
+    def _announce(self, outcome: object) -> None:
+        if isinstance(outcome, Path):
+            where = "" if self.workspace.hide_identity else f" {outcome}"
+            self.statusBar().showMessage(f"Saved{where}.", MESSAGE_MS)
+
+    def _show_opened(self) -> None:
+        if self.panels.tabs.currentIndex() != TRAINING and self.panels.reading:
+            self.panels.show_images()
+
+    def _show_context(self) -> None:
+        entry = self.workspace.current
+        self.menus.enable(entry is not None, self.panels.reading is not None)
+        title = f"{self.workspace.title(entry)} – ldct" if entry else "ldct"
+        self.setWindowTitle(title.replace("[*]", "[*][*]"))
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if not event.isAutoRepeat():
+            self.workspace.peek(False)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and not self.isActiveWindow():
+            self.workspace.peek(False)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        urls = event.mimeData().urls()
+        self.tasks.opener.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """Asks nothing: the workspace is saved, and a training keeps its checkpoint."""
+        self.tasks.keeper.timer.stop()
+        self.tasks.keeper.autosave()
+        self.engine.close()
