@@ -4,12 +4,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+import numpy as np
+
 from ldct_gui.api.loading import open_series
 from ldct_gui.core.description import Description
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.folders import user_folder
 from ldct_gui.core.outputs import new_output
 from ldct_gui.core.progress import Progress
+from ldct_gui.core.raw import HelicalScan, RawArray
 from ldct_gui.core.scan import Scan
 from ldct_gui.core.series import Series
 from ldct_gui.core.volume import AIR_HU, Volume
@@ -26,6 +29,7 @@ __all__ = [
     "profile_names",
     "save_profile",
     "stated_description",
+    "stored_slice",
     "water_from",
 ]
 
@@ -74,6 +78,16 @@ def preview(
         case = replace(case, geometry=geometry.model_copy(update=grid), reference=None)
     image = original(case, progress=progress)
     return Preview(image, case, count, opened.description, image.warnings)
+
+
+def stored_slice(series: Series) -> np.ndarray:
+    """The middle slice of an array, or the middle readout of a helix, with no interpretation."""
+    if isinstance(raw := series.source, HelicalScan):
+        return raw.read(len(raw.z_mm) // 2)[0].T
+    assert isinstance(raw, RawArray)
+    middle = series.shape[0] // 2
+    values = raw.read(raw.data, raw.description, slice(middle, middle + 1))[0]
+    return np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
 
 
 def water_from(mean: float, scan: Scan) -> float:

@@ -62,7 +62,9 @@ class Description(Settings):
     detector_offset_channels: float | None = Field(None, title="Axis offset (channels)")
     """How far from the middle of the detector the rotation axis projects."""
 
-    incident_photons: PositiveFloat | tuple[PositiveFloat, ...] | None = None
+    incident_photons: PositiveFloat | tuple[PositiveFloat, ...] | None = Field(
+        None, title="I0 (photons)"
+    )
     """I0: photons on a ray through air; a number, or one for each channel."""
 
     gain: float | None = Field(None, gt=0, title="Gain (units / photon)")
@@ -71,7 +73,7 @@ class Description(Settings):
     electronic_variance: float | None = Field(None, ge=0)
     """Variance of the detector's own noise, in photons squared."""
 
-    correct_faults: bool = Field(False, title="Correct dead channels and rings")
+    correct_faults: bool = Field(False, title="Correct rings")
     """Interpolate dead channels and spikes, and level the channels that draw rings."""
 
     water_per_mm: float | None = Field(None, gt=0, title="Water (1/mm)")

@@ -31,6 +31,9 @@ class Series:
     source: Raw | Callable[[slice, Progress], Case] = field(repr=False)
     """Data that a description interprets, or a function that reads some of the slices."""
 
+    files: tuple[Path, ...] = field(default=(), repr=False)
+    """The files of a DICOM image series."""
+
     key: str = field(default="", repr=False)
     """Tells it from the other series under the path that was listed, and does so again later."""
 
@@ -38,6 +41,11 @@ class Series:
     """Labelled facts for the screen; they may identify the patient."""
 
     warnings: tuple[str, ...] = ()
+
+    @property
+    def adjustable(self) -> bool:
+        """Whether a description can change how it is read."""
+        return not callable(self.source)
 
     @property
     def needs_description(self) -> bool:

@@ -33,9 +33,7 @@ class _Found:
     """Files that serve a series without being one: descriptions, flats, partners."""
 
 
-def find_series(
-    root: Path, given: Description | None, progress: Progress, leave_out: Path | None = None
-) -> Listing:
+def find_series(root: Path, given: Description | None, progress: Progress) -> Listing:
     """Every series under `root`, and why each other file was skipped."""
     found = _Found(given)
     if root.suffix.lower() == ".json" and root.is_file():
@@ -45,7 +43,7 @@ def find_series(
     if root.name.upper() == "DICOMDIR" and root.is_file():
         root = root.parent
     dicom, tiffs = [], []
-    for path in _files(root, leave_out, found):
+    for path in _files(root, found):
         progress.check()
         with noting(path, found.skipped):
             match kind := _kind(path):
@@ -66,7 +64,7 @@ def find_series(
     return _tidy(found, root)
 
 
-def _files(root: Path, leave_out: Path | None, found: _Found) -> list[Path]:
+def _files(root: Path, found: _Found) -> list[Path]:
     """Hidden files are passed over: they are the system's, or outputs being written."""
     if not root.is_dir():
         return [root]
@@ -76,7 +74,7 @@ def _files(root: Path, leave_out: Path | None, found: _Found) -> list[Path]:
             Skipped(Path(error.filename), f"{error}. Check its permissions.", True)
         )
 
-    files, seen = [], {leave_out.resolve()} if leave_out else set()
+    files, seen = [], set()
     for folder, folders, names in os.walk(root, onerror=refused, followlinks=True):
         if (real := Path(folder).resolve()) in seen:
             folders.clear()

@@ -10,6 +10,7 @@ from ldct_gui.core.patients import patient_key
 from ldct_gui.core.scan import Case, Scan
 from ldct_gui.core.volume import Volume
 from ldct_gui.io.dicom.header import TECHNIQUE, UIDS
+from ldct_gui.io.pseudonyms import stand_in
 
 C = TypeVar("C", Scan, Volume, Case)
 
@@ -22,9 +23,6 @@ def deidentified(case: C) -> C:
     The patient and the UIDs get stand-ins, keyed by this machine's secret, so that separate
     exports of one study still belong together.
     """
-
-    def stand_in(text: str) -> str:
-        return patient_key(replace(case, patient=f"export {text}"))
 
     def new_uid(old: str) -> str:
         return old and f"2.25.{int(stand_in(old), 16)}"

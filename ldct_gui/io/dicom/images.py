@@ -40,7 +40,7 @@ _DETAILS = {
 
 def image_series(stack: list[Slice], warnings: list[str]) -> Series:
     first, middle = stack[0], stack[len(stack) // 2]
-    paths = {item.pixels.path for item in stack}
+    paths = tuple(dict.fromkeys(item.pixels.path for item in stack))
     shape = (len(stack), *first.pixels.shape)
     check_size(shape, str(first.pixels.path.parent))
     source = frame_attributes(read_header(middle.pixels.path), middle.index)
@@ -82,6 +82,7 @@ def image_series(stack: list[Slice], warnings: list[str]) -> Series:
         name=outline.name,
         shape=shape,
         source=partial(_read, stack, outline),
+        files=paths,
         key=hashlib.sha256(identity.encode()).hexdigest()[:8],
         details=details(header),
         warnings=outline.warnings,

@@ -1,0 +1,67 @@
+"""Sending images to a PACS. Nothing is sent anywhere that the user has not named."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ldct_gui.api.loading import AnyPath, list_series, nothing_found
+from ldct_gui.core.destination import Destination
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.folders import user_folder
+from ldct_gui.core.outputs import new_output
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.scan import Case, Scan
+from ldct_gui.core.volume import Volume
+
+__all__ = ["Destination", "check_connection", "last_destination", "remember", "send"]
+
+
+def send(
+    source: Case | AnyPath, destination: Destination, *, progress: Progress | None = None
+) -> tuple[str, ...]:
+    """Store images by C-STORE, and return warnings.
+
+    A volume goes as a new derived series. A path's DICOM CT series go as they are.
+    """
+    from ldct_gui.io.dicom import export, network
+
+    progress = progress or Progress()
+    if isinstance(source, Scan):
+        raise LdctError("A PACS takes images, not projections. Reconstruct the scan first.")
+    if isinstance(source, Volume):
+        return (
+            *export.export_warnings(source),
+            *network.store_volume(source, destination, progress),
+        )
+    listing = list_series(source, progress=progress)
+    if not listing.series or any(item.is_faulty for item in listing.skipped):
+        faulty = tuple(item for item in listing.skipped if item.is_faulty)[:1]
+        raise nothing_found(replace(listing, skipped=faulty or listing.skipped), Path(source))
+    if not (files := dict.fromkeys(file for series in listing.series for file in series.files)):
+        raise LdctError(f"{source} holds no DICOM images. Make them with `ldct convert` first.")
+    others = len(listing.skipped) + sum(not series.files for series in listing.series)
+    left = [f"{others} item(s) that are not DICOM CT slices were not sent."] if others else []
+    return (*left, *network.store_files(files, destination, progress))
+
+
+def check_connection(destination: Destination) -> None:
+    """Raise `LdctError` unless the archive answers a C-ECHO."""
+    from ldct_gui.io.dicom.network import echo
+
+    echo(destination)
+
+
+def last_destination() -> Destination | None:
+    """The archive that the user last entered in the window; there is none at first."""
+    try:
+        return Destination.model_validate_json(_remembered().read_bytes())
+    except (OSError, ValueError, LdctError):
+        return None
+
+
+def remember(destination: Destination) -> None:
+    with new_output(_remembered(), overwrite=True) as partial:
+        partial.write_bytes(destination.model_dump_json().encode())
+
+
+def _remembered() -> Path:
+    return user_folder() / "pacs.json"

@@ -1,0 +1,1 @@
+"""Writing results to files, and sending them to a PACS."""

@@ -1,0 +1,1 @@
+"""Choosing series, and describing raw data."""

@@ -1,0 +1,108 @@
+"""A sinogram and its reconstruction, with the tools that calibrate them."""
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QSlider, QWidget
+
+from ldct_gui.api import importing
+from ldct_gui.gui.viewing.marks import Marks
+from ldct_gui.gui.viewing.measuring import statistics
+from ldct_gui.gui.viewing.pane import ImagePane
+from ldct_gui.gui.viewing.picture import Picture
+from ldct_gui.gui.viewing.view import View
+from ldct_gui.gui.widgets.layouts import column, row
+from ldct_gui.gui.widgets.text import button, errors_shown, label
+
+_AXIS_STEP = 0.25
+_AXIS_STEPS = 80
+
+
+class PreviewPanel(QWidget):
+    slice_chosen = Signal()
+    axis_moved = Signal(float)
+    axis_released = Signal()
+    water_measured = Signal(float)
+
+    def __init__(self, slices: int) -> None:
+        super().__init__()
+        self.preview: importing.Preview | None = None
+        self._axis_centre = 0.0
+        self._shown = ""
+        self.marks = Marks()
+        self.sinogram, self.image = ImagePane(), ImagePane(View(), self.marks)
+        self.slice = QSlider(Qt.Orientation.Horizontal, maximum=slices - 1, value=slices // 2)
+        self.slice.setAccessibleName("Slice")
+        self.axis = QSlider(Qt.Orientation.Horizontal, minimum=-_AXIS_STEPS, maximum=_AXIS_STEPS)
+        self.axis.setAccessibleName("Rotation axis")
+        self.axis.setToolTip("Move the axis by quarter channels until edges are sharpest.")
+        self.estimate = button("Estimate", "target")
+        self.water = button("Measure water", "water-outline")
+        self.water.setCheckable(True)
+        self.water.setToolTip("Drag a circle inside water in the image, to set the HU scale.")
+        panes = row()
+        panes.addWidget(self.sinogram, 2)
+        panes.addWidget(self.image, 3)
+        sliders = [label("Slice", wrap=False), self.slice, label("Axis", wrap=False), self.axis]
+        self.setLayout(column(panes, row(*sliders, self.estimate, self.water), grow=panes))
+        self.slice.valueChanged.connect(self.slice_chosen)
+        self.axis.valueChanged.connect(self._move_axis)
+        self.estimate.clicked.connect(self.axis_released)
+        self.water.toggled.connect(self._choose_tool)
+        self.marks.committed.connect(self._measure_water)
+        for pane in (self.sinogram, self.image):
+            pane.scrolled.connect(self._scroll)
+
+    def show_preview(self, preview: importing.Preview) -> None:
+        self.preview, scan = preview, preview.scan
+        self.slice.setMaximum(preview.slices - 1)
+        self.slice.setEnabled(preview.slices > 1)
+        for tool in (self.axis, self.estimate, self.water):
+            tool.setEnabled(scan is not None)
+        self.image.show_picture(Picture.of(preview.image, label="Ramp FBP" if scan else "Image"))
+        # The window stays put while the geometry is tuned, unless the scale of the values changes.
+        shown = f"{preview.image.unit} {np.log2(np.std(preview.image.values) + 1e-30):.0f}"
+        if shown != self._shown:
+            self.image.view.fit_window(preview.image.values)
+        self._shown = shown
+        if scan is None:
+            self.sinogram.show_hint("These values are images, so there is no sinogram.")
+            return
+        self._show_array(scan.line_integrals()[0], "Line integrals")
+        offset = scan.geometry.detector_offset_channels
+        if abs(self._axis_centre + self.axis.value() * _AXIS_STEP - offset) > 1e-3:
+            self._axis_centre = offset
+            self.axis.blockSignals(True)
+            self.axis.setValue(0)
+            self.axis.blockSignals(False)
+
+    def show_stored(self, values: np.ndarray) -> None:
+        self._show_array(values, "As stored")
+
+    def show_hint(self, text: str) -> None:
+        self.preview = None
+        self.image.show_hint(text)
+        for tool in (self.axis, self.estimate, self.water):
+            tool.setEnabled(False)
+
+    def _show_array(self, values: np.ndarray, name: str) -> None:
+        self.sinogram.show_picture(Picture(values=values, unit="", label=name))
+        self.sinogram.view.fit_window(values)
+
+    def _scroll(self, steps: int) -> None:
+        self.slice.setValue(self.slice.value() + steps)
+
+    def _move_axis(self, steps: int) -> None:
+        self.axis_moved.emit(round(self._axis_centre + steps * _AXIS_STEP, 4))
+
+    def _choose_tool(self, is_measuring: bool) -> None:
+        self.image.view.tool = "circle" if is_measuring else "window"
+        self.water.setText("Drag a circle in water" if is_measuring else "Measure water")
+
+    def _measure_water(self) -> None:
+        if not (self.marks.items and self.preview and self.preview.scan):
+            return
+        self.marks.set(self.marks.items[-1:])
+        self.water.setChecked(False)
+        if found := statistics(self.marks.items[0], Picture.of(self.preview.image)):
+            with errors_shown(self):
+                self.water_measured.emit(importing.water_from(found.mean, self.preview.scan))
