@@ -18,16 +18,16 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-from ldct_gui.api.loading import load_all
 from scipy import ndimage
 
-from ldct_gui.api.candidates import labelled
+from ldct_gui.api.candidates import Candidate, labelled
+from ldct_gui.api.loading import load_all
 from ldct_gui.api.simulating import simulate
 from ldct_gui.core.progress import Progress
-from ldct_gui.core.scan import Scan
 from ldct_gui.core.simulation import SimulationSettings
 from ldct_gui.core.volume import Volume
 from ldct_gui.physics.fbp import fbp
@@ -38,7 +38,8 @@ LIVER_HU = (35, 170)
 SITES, SITE_RADIUS_MM, CONTEXT_SLICES = 16, 10.0, 3
 CUTOFFS = np.geomspace(0.04, 6, 12)
 
-Reconstruction = Callable[[Scan, slice], np.ndarray]
+Patches = Callable[[int, int, slice], np.ndarray]
+"""From diameter, contrast (0 for none) and slices to (repeats, sites, slices, rows, columns)."""
 
 
 def find_sites(images: Volume, reach: int) -> tuple[int, list[tuple[int, int]]]:
@@ -83,6 +84,7 @@ class Slab:
         fine = ((np.arange((2 * self.radius + 1) * 5) - 2) / 5 - self.radius) * pixel_mm
         self.fine_radii_mm = np.hypot(fine, fine[:, None])
         self.slices = slice(self.middle - self.half, self.middle + self.half + 1)
+        self.line_integrals = np.array([s.select(self.slices).line_integrals() for s in self.scans])
         self.projections: dict[int, np.ndarray] = {}
 
     def sphere(self, diameter_mm: int) -> np.ndarray:
@@ -96,44 +98,68 @@ class Slab:
     def around(self, row: int, column: int) -> tuple[slice, ...]:
         return slice(None), *(slice(at - self.radius, at + self.radius + 1) for at in (row, column))
 
-    def with_lesions(self, diameter_mm: int, contrast_hu: int) -> list[Scan]:
-        first = self.scans[0]
+    def project(self, diameter_mm: int) -> np.ndarray:
+        """Line integrals of a sphere of 1 HU at every site."""
         if diameter_mm not in self.projections:
+            first = self.scans[0]
             spheres = np.zeros_like(first.reference)
             for site in self.sites:
                 spheres[self.slices][self.around(*site)] += self.sphere(diameter_mm)
-            self.projections[diameter_mm] = Projector(first.geometry).forward(spheres)
-        gain = np.exp(self.projections[diameter_mm] * (contrast_hu / 1000 * first.water_per_mm))
-        return [replace(s, projections=s.counts() * gain, values="counts") for s in self.scans]
+            self.projections[diameter_mm] = Projector(first.geometry).forward(
+                spheres * (first.water_per_mm / 1000)
+            )
+        return self.projections[diameter_mm]
 
-    def patches(self, reconstruct: Reconstruction, scans: list[Scan], trim: int = 0) -> np.ndarray:
-        """The images around each site, less `trim` slices at each end: (repeats, sites, ...)."""
-        slices = slice(self.slices.start + trim, self.slices.stop - trim)
-        stacks = (reconstruct(scan, slices) for scan in scans)
-        return np.array([[stack[self.around(*site)] for site in self.sites] for stack in stacks])
+    def cut(self, images: np.ndarray) -> np.ndarray:
+        """The patch around each site: (sites, slices, rows, columns)."""
+        return np.array([images[self.around(*site)] for site in self.sites])
 
+    def filtered(self, line_integrals: np.ndarray, cutoff: float | None) -> np.ndarray:
+        """Patches of the Hann FBP, or of the ramp FBP without a cut-off, in HU above air."""
+        first, window = self.scans[0], ("hann", cutoff) if cutoff else ()
+        return self.cut(fbp(line_integrals, first.geometry, *window)) * (1000 / first.water_per_mm)
 
-def hann(cutoff: float | None) -> Reconstruction:
-    """Hann FBP with this cut-off; ramp FBP without one."""
-    window = ("hann", cutoff) if cutoff else ()
-    return lambda scan, slices: scan.calibrate(
-        fbp(scan.select(slices).line_integrals(), scan.geometry, *window)
-    )
+    def hann_noise(self, cutoff: float) -> float:
+        middles = self.line_integrals[:, self.half]
+        return noise(self.filtered(middles, cutoff).swapaxes(0, 1))
 
 
 def noise(patches: np.ndarray) -> float:
     return float(np.sqrt(patches.var(axis=0, ddof=1).mean()))
 
 
-def measure(slab: Slab, reconstruct: Reconstruction, lesions: list) -> tuple[float, dict]:
+def run_method(slab: Slab, candidate: Candidate) -> Patches:
+    def patches(diameter_mm: int, contrast_hu: int, kept: slice) -> np.ndarray:
+        gain = np.exp(slab.project(diameter_mm) * contrast_hu) if contrast_hu else 1
+        slices = slice(slab.slices.start + kept.start, slab.slices.start + kept.stop)
+        scans = (replace(scan, projections=scan.counts() * gain) for scan in slab.scans)
+        runs = (candidate.run(scan, slices, progress=Progress()) for scan in scans)
+        return np.array([slab.cut(run.values) for run in runs])
+
+    return patches
+
+
+def run_fbp(slab: Slab, cutoff: float | None) -> Patches:
+    """FBP is linear, so one image of the spheres serves every contrast and repeat."""
+    absent = np.array([slab.filtered(each, cutoff) for each in slab.line_integrals])
+    spheres = cache(lambda diameter: slab.filtered(slab.project(diameter)[slab.slices], cutoff))
+    return lambda diameter, hu, kept: (absent - hu * spheres(diameter) if hu else absent)[
+        :, :, kept
+    ]
+
+
+def measure(slab: Slab, patches: Patches, lesions: list) -> tuple[float, dict]:
     """The noise; for each lesion and site, its contrast and the observer's mean and variance."""
-    absent, found = slab.patches(reconstruct, slab.scans), {}
+    absent, found = patches(0, 0, slice(0, 2 * slab.half + 1)), {}
     for diameter, contrast in lesions:
         sphere = slab.sphere(diameter)
         trim = int(np.argmax(sphere.max(axis=(1, 2)) > 0.05))
         kept = slice(trim, len(sphere) - trim)
-        sphere, without = sphere[kept], absent[:, :, kept]
-        present = slab.patches(reconstruct, slab.with_lesions(diameter, contrast), trim)
+        sphere, without, present = (
+            sphere[kept],
+            absent[:, :, kept],
+            patches(diameter, contrast, kept),
+        )
         inside = sphere >= sphere.max() / 2
         template = sphere - sphere.mean(axis=(1, 2), keepdims=True)
         responses = np.tensordot([without, present], template / np.linalg.norm(template), 3)
@@ -167,18 +193,14 @@ def main() -> None:
             print(f"Series {number} is skipped: {reason}.")
             continue
         print(f"Series {number}: {len(slab.sites)} sites, slices {slab.slice_mm:g} mm apart")
-        runs["Ramp FBP"].append(measure(slab, hann(None), lesions))
-        noises = [noise(slab.patches(hann(c), slab.scans, slab.half)) for c in CUTOFFS.tolist()]
+        runs["Ramp FBP"].append(measure(slab, run_fbp(slab, None), lesions))
+        noises = [slab.hann_noise(c) for c in CUTOFFS.tolist()]
         for candidate in candidates:
-            run = measure(
-                slab,
-                lambda s, part, c=candidate: c.run(s, part, progress=Progress()).values,
-                lesions,
-            )
+            run = measure(slab, run_method(slab, candidate), lesions)
             cutoff = float(np.exp(np.interp(np.log(run[0]), np.log(noises), np.log(CUTOFFS))))
             print(f"  {candidate.title}: noise {run[0]:.1f} HU, as Hann with cut-off {cutoff:.2f}")
             runs[candidate.title, "own"].append(run)
-            runs[candidate.title, "hann"].append(measure(slab, hann(cutoff), lesions))
+            runs[candidate.title, "hann"].append(measure(slab, run_fbp(slab, cutoff), lesions))
     if not runs:
         parser.error("no series can hold a lesion")
 

@@ -1,5 +1,6 @@
 """Tables and plots as plain data, so that the screen and every file format show the same."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -27,7 +28,7 @@ class Column:
 @dataclass(frozen=True)
 class Table:
     columns: tuple[Column, ...]
-    rows: list[tuple[Cell, ...]]
+    rows: Sequence[tuple[Cell, ...]]
 
     def records(self) -> list[dict[str, Cell]]:
         keys = [column.key for column in self.columns]
@@ -75,3 +76,5 @@ class Report:
     facts: dict[str, str]
     sections: tuple[Section, ...]
     warnings: tuple[str, ...] = ()
+    footer: str = ""
+    """Stands on every page."""

@@ -115,13 +115,13 @@ def suggested_rois(image: np.ndarray, unit: str = "HU") -> list[Roi]:
     from scipy import ndimage
 
     side = max(min(image.shape) // 8, 2)
-    smooth = ndimage.gaussian_filter(image, 2)
+    smooth = ndimage.gaussian_filter(image, side / 32)
     low, high = (-200, 300) if unit == "HU" else np.array([0.25, 1]) * np.percentile(smooth, 98)
     edges = np.hypot(*np.gradient(smooth))
     soft = (smooth > low) & (smooth < high)
-    faint = np.minimum(edges, 0.01 * (high - low)) * (smooth > (low + high) / 2)
+    faint = np.minimum(edges, 0.64 / side * (high - low)) * (smooth > (low + high) / 2)
     rois: list[Roi] = []
-    for interest in (edges * (smooth >= high), faint - 0.05 * (high - low) * ~soft):
+    for interest in (edges * (0.01 + (smooth >= high)), faint - 0.05 * (high - low) * ~soft):
         worth = ndimage.uniform_filter(interest, side)
         for taken in rois:
             worth[

@@ -69,7 +69,7 @@ def convention(settings: ScoreSettings, unit: str, reference: str | None) -> str
     tissue = (
         f"soft tissue (within {SOFT_TISSUE_HU:g} HU of water)" if unit == "HU" else "the object"
     )
-    noise = f"Noise is the SD in the flattest patches of {tissue}."
+    noise = "Noise is the SD in the flattest patches there."
     if reference is None:
         return (
             f"No reference, so no PSNR. Mask: {mask}, without padding. "
@@ -82,8 +82,8 @@ def convention(settings: ScoreSettings, unit: str, reference: str | None) -> str
     )
     return (
         f"Reference: {reference}. Range: clipped to {span}. Mask: {mask}, without padding. "
-        f"Overall scores are means over slices. Shift is the mean error in {tissue}; "
-        f"it, RMSE and noise are in {unit}. {noise}"
+        f"Overall scores are means over slices. Shift is the mean error in {tissue}. "
+        f"{noise} RMSE, shift and noise are in {unit}."
     )
 
 

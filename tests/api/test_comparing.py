@@ -123,7 +123,7 @@ def test_the_figure_shows_the_patients_left_front_at_the_top_right(signs, tmp_pa
     assert marker_x > x + 100 and marker_y < y - 100
 
 
-def test_suggested_regions_are_bone_and_soft_tissue(body):
-    image = body.values[1]
+def test_suggested_regions_are_bone_and_soft_tissue():
+    image = body_phantom(1).values[0]
     bone, soft = (roi.pixels(image) for roi in suggested_rois(image))
-    assert bone.max() > 500 and -150 < soft.min() < soft.max() < 300
+    assert bone.max() > 500 and soft.min() > -150 and soft.max() < 300

@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from ldct_gui.api.saving import save
 
+from ldct_gui.api.saving import save
 from ldct_gui.api.simulating import simulate
 from ldct_gui.cli.app import run
 from ldct_gui.core.simulation import SimulationSettings

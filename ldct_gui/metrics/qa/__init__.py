@@ -1,0 +1,1 @@
+"""Task-based measurements on phantoms, after AAPM report TG-233."""

@@ -1,0 +1,254 @@
+"""A phantom's measurements as the tables and plots of a report."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ldct_gui.core.report import Cell, Column, Map, Plot, Section, Table
+from ldct_gui.metrics.qa.layout import CENTRE, INSERTS, Layout
+from ldct_gui.metrics.qa.measuring import Measurement
+from ldct_gui.metrics.qa.noise import PATCH_MM
+from ldct_gui.metrics.qa.observers import detectability
+from ldct_gui.metrics.qa.resolution import RELIABLE_CNR
+from ldct_gui.metrics.qa.settings import CommissioningSettings
+
+_NAME, _INSERT = Column("name", "Images"), Column("insert", "Insert")
+_PASSES = Column("within_limits", "Within limits")
+_FREQUENCY = "Frequency (1/mm)"
+
+
+def phantom_sections(
+    found: Sequence[Measurement], layout: Layout, settings: CommissioningSettings
+) -> list[Section]:
+    """The summary and then each test. The first measurement is the original's."""
+    sections = [_summary(found, layout, settings), _accuracy(found, settings), _resolution(found)]
+    if layout.uniform_slices is not None:
+        sections.insert(2, _uniformity(found, settings))
+        sections.insert(3, _noise(found))
+        sections.append(_detectability(found, settings))
+    return sections
+
+
+def _task_insert(original: Measurement) -> str:
+    """The faintest insert whose edge can be measured reliably; else the clearest."""
+    cnrs = {name: transfer.cnr for name, transfer in original.transfers.items()}
+    reliable = [name for name, cnr in cnrs.items() if cnr >= RELIABLE_CNR]
+    faintest = sorted(reliable, key=lambda name: abs(original.transfers[name].contrast_hu))
+    return faintest[0] if faintest else max(cnrs, key=cnrs.__getitem__)
+
+
+def _d_prime(each: Measurement, insert: str, diameter_mm: float, hu: float) -> float | None:
+    if each.spectrum is None:
+        return None
+    return detectability(each.transfers[insert], each.spectrum, diameter_mm, hu)
+
+
+def _edge_difference(each: Measurement) -> float | None:
+    differences = (hu - each.uniform_hu[CENTRE] for hu in each.uniform_hu.values())
+    return max(differences, key=abs, default=None)
+
+
+def _summary(
+    found: Sequence[Measurement], layout: Layout, settings: CommissioningSettings
+) -> Section:
+    original, insert = found[0], _task_insert(found[0])
+    columns = (
+        _NAME,
+        Column("noise_hu", "Noise (HU)"),
+        Column("largest_shift_hu", "Worst shift (HU)"),
+        Column("edge_minus_centre_hu", "Edge − centre (HU)"),
+        Column("ttf50_per_mm", "TTF 50% (1/mm)", 3),
+        Column("d_prime", "d′", 2),
+    )
+    rows = [
+        (
+            each.name,
+            each.spectrum.sd if each.spectrum else None,
+            max((hu - original.inserts_hu[name] for name, hu in each.inserts_hu.items()), key=abs),
+            _edge_difference(each),
+            each.transfers[insert].frequency_at(0.5),
+            _d_prime(each, insert, settings.task_mm, settings.task_hu),
+        )
+        for each in found
+    ]
+    maps = []
+    for title, stack, rois in (
+        ("inserts", original.rendering.inserts, layout.inserts),
+        ("uniform section", original.rendering.uniform, layout.uniform),
+    ):
+        if stack is not None:
+            outlines = tuple(roi.outline() for roi in rois.values())
+            maps.append(Map(f"ROIs: {title}", stack[len(stack) // 2], (-160, 240), outlines))
+    return Section(
+        key="summary",
+        title="Summary",
+        method=(
+            "Each method stands beside the original and a Gaussian blur of the original with the "
+            "same noise: it does more than blur only where it beats that row. Shift is the change "
+            f"of an insert's value. TTF and d′ are from the {insert} insert, for a disc of "
+            f"{settings.task_mm:g} mm and {settings.task_hu:g} HU. Less noise is no proof that "
+            "dose can be saved."
+        ),
+        table=Table(columns, rows),
+        maps=tuple(maps),
+    )
+
+
+def _accuracy(found: Sequence[Measurement], settings: CommissioningSettings) -> Section:
+    rows: list[tuple[Cell, ...]] = []
+    curves = {}
+    names = sorted(INSERTS, key=lambda name: INSERTS[name][1])
+    nominal = np.array([INSERTS[name][1] for name in names])
+    means = np.array([[each.inserts_hu[name] for name in names] for each in found])
+    for each, measured in zip(found, means, strict=True):
+        errors, shifts = measured - nominal, measured - means[0]
+        passes = (abs(errors) <= settings.hu_tolerance) & (abs(shifts) <= settings.shift_tolerance)
+        cells = (column.tolist() for column in (nominal, measured, errors, shifts, passes))
+        rows += [(each.name, *row) for row in zip(names, *cells, strict=True)]
+        curves[each.name] = nominal, errors
+    columns = (
+        _NAME,
+        _INSERT,
+        Column("nominal_hu", "Nominal", 0),
+        Column("mean_hu", "Mean (HU)"),
+        Column("error_hu", "Error"),
+        Column("shift_hu", "Shift"),
+        _PASSES,
+    )
+    return Section(
+        key="accuracy",
+        title="HU accuracy",
+        method=(
+            "The mean of each insert's ROI over the insert slices. Error is from the nominal "
+            f"value (limit ±{settings.hu_tolerance:g} HU), and on a real phantom depends on the "
+            f"beam; shift is from the original (limit ±{settings.shift_tolerance:g} HU)."
+        ),
+        table=Table(columns, rows),
+        plots=(Plot("Error by insert", "Nominal (HU)", "Error (HU)", curves),),
+    )
+
+
+def _uniformity(found: Sequence[Measurement], settings: CommissioningSettings) -> Section:
+    limit = settings.uniformity_tolerance
+    places = (Column(f"{place}_hu", place.capitalize()) for place in found[0].uniform_hu)
+    edges = [_edge_difference(each) or 0.0 for each in found]
+    return Section(
+        key="uniformity",
+        title="Uniformity",
+        method=f"Mean HU of five ROIs. Each edge must be within {limit:g} HU of the centre.",
+        table=Table(
+            (_NAME, *places, Column("edge_minus_centre_hu", "Edge − centre"), _PASSES),
+            [
+                (each.name, *each.uniform_hu.values(), edge, abs(edge) <= limit)
+                for each, edge in zip(found, edges, strict=True)
+            ],
+        ),
+    )
+
+
+def _noise(found: Sequence[Measurement]) -> Section:
+    spectra = {each.name: each.spectrum for each in found if each.spectrum}
+    blurs = {each.name: each.rendering.blur_mm for each in found}
+    radial = {name: spectrum.radial() for name, spectrum in spectra.items()}
+    shapes = {name: (f, power / (power.max() or 1)) for name, (f, power) in radial.items()}
+    columns = (
+        _NAME,
+        Column("sd_hu", "SD (HU)", 2),
+        Column("peak_per_mm", "Peak (1/mm)", 3),
+        Column("mean_per_mm", "Mean (1/mm)", 3),
+        Column("blur_sigma_mm", "Blur σ (mm)", 2),
+    )
+    nyquist = 0.5 / next(iter(spectra.values())).pixel_mm
+    return Section(
+        key="noise",
+        title="Noise",
+        method=(
+            f"The noise power spectrum of half-overlapping {PATCH_MM:g} mm squares in the noise "
+            "ROI, each less a second-order polynomial. Its 2D integral is the variance. The 2D "
+            f"spectra span ±{nyquist:.2f}/mm, each scaled to its own peak."
+        ),
+        table=Table(
+            columns, [(n, s.sd, s.peak_per_mm, s.mean_per_mm, blurs[n]) for n, s in spectra.items()]
+        ),
+        plots=(
+            Plot("Radial NPS", _FREQUENCY, "NPS (HU² mm²)", radial),
+            Plot("Noise texture", _FREQUENCY, "NPS / its peak", shapes),
+        ),
+        maps=tuple(Map(n, s.power, (0, float(s.power.max()) or 1)) for n, s in spectra.items()),
+    )
+
+
+def _resolution(found: Sequence[Measurement]) -> Section:
+    original = found[0].transfers
+    inserts = sorted(original, key=lambda name: -abs(original[name].contrast_hu))
+    columns = (
+        _NAME,
+        _INSERT,
+        Column("contrast_hu", "Contrast (HU)", 0),
+        Column("ttf50_per_mm", "50% (1/mm)", 3),
+        Column("ttf10_per_mm", "10% (1/mm)", 3),
+        Column("cnr", "CNR", 0),
+        Column("reliable", "Reliable"),
+    )
+    rows = [
+        (
+            each.name,
+            name,
+            t.contrast_hu,
+            *map(t.frequency_at, (0.5, 0.1)),
+            t.cnr,
+            t.cnr >= RELIABLE_CNR,
+        )
+        for name in inserts
+        for each in found
+        for t in [each.transfers[name]]
+    ]
+    return Section(
+        key="resolution",
+        title="Resolution",
+        method=(
+            "The task transfer function from the radial edge of each insert, in the mean of the "
+            "insert slices. Nonlinear methods can be sharp at high contrast and soft at low. Where "
+            f"that mean's CNR is below {RELIABLE_CNR:g}, noise distorts the curve."
+        ),
+        table=Table(columns, rows),
+        plots=tuple(
+            Plot(
+                f"{name}, {original[name].contrast_hu:+.0f} HU",
+                _FREQUENCY,
+                "TTF",
+                {
+                    e.name: (e.transfers[name].frequencies_per_mm, e.transfers[name].values)
+                    for e in found
+                },
+            )
+            for name in inserts
+        ),
+    )
+
+
+def _detectability(found: Sequence[Measurement], settings: CommissioningSettings) -> Section:
+    insert, hu, sizes = _task_insert(found[0]), settings.task_hu, np.arange(2, 12.1, 0.5)
+    values = [_d_prime(each, insert, settings.task_mm, hu) for each in found]
+    curves = {
+        each.name: (sizes, np.array([_d_prime(each, insert, mm, hu) for mm in sizes], float))
+        for each in found
+    }
+    return Section(
+        key="detectability",
+        title="Detectability",
+        method=(
+            f"The index d′ of a non-prewhitening observer without an eye filter, for a flat disc "
+            f"of {settings.task_mm:g} mm and {hu:g} HU, from the NPS and the TTF of the {insert} "
+            "insert: the faintest whose edge is reliable, if any is. It assumes that the method "
+            "treats the disc as it treats that insert, which flatters a nonlinear method."
+        ),
+        table=Table(
+            (_NAME, Column("d_prime", "d′", 2), Column("relative", "Relative to the original", 2)),
+            [
+                (each.name, value, value / values[0] if value and values[0] else None)
+                for each, value in zip(found, values, strict=True)
+            ],
+        ),
+        plots=(Plot(f"A disc of {hu:g} HU", "Diameter (mm)", "d′", curves),),
+    )

@@ -1,0 +1,36 @@
+"""What a commissioning measures, and its limits."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ldct_gui.core.settings import ADVANCED, Settings
+
+
+class CommissioningSettings(Settings):
+    mas: float = Field(10.0, ge=0.1, le=1e4, title="Dose (mAs)")
+    """Dose of the generated phantom, and the lowest dose of the four-rod test."""
+
+    four_rod_doses: int | None = Field(None, ge=0, le=6, title="Four-rod doses")
+    """Doses of the four-rod test, each twice the last. Automatic: 3, or 0 with a real phantom."""
+
+    hu_tolerance: Annotated[float, ADVANCED] = Field(40.0, ge=0, title="Error limit (HU)")
+    """How far an insert may be from its nominal value."""
+
+    shift_tolerance: Annotated[float, ADVANCED] = Field(4.0, ge=0, title="Shift limit (HU)")
+    """How far a method may move an insert's value."""
+
+    uniformity_tolerance: Annotated[float, ADVANCED] = Field(5.0, ge=0, title="Edge limit (HU)")
+    """How far the edge of the uniform section may be from its centre."""
+
+    task_mm: Annotated[float, ADVANCED] = Field(5.0, ge=0.5, le=25, title="Task disc (mm)")
+    """Diameter of the disc whose detectability index is given."""
+
+    task_hu: Annotated[float, ADVANCED] = Field(10.0, gt=0, le=2000, title="Task disc (HU)")
+    """Contrast of that disc."""
+
+    four_rod_slices: Annotated[int, ADVANCED] = Field(40, ge=12, le=400, title="Four-rod slices")
+    """Slices at each dose. Four times as many halve the uncertainty."""
+
+    seed: Annotated[int, ADVANCED] = Field(0, ge=0)
+    """Seeds the noise of the generated scans."""
