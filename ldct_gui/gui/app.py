@@ -1,6 +1,5 @@
 """Starting the window."""
 
-import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication
 
 from ldct_gui.gui.faults import describe
+from ldct_gui.gui.smoothness import map_torch, share_the_interpreter
 from ldct_gui.gui.state.saved import autosaves
 from ldct_gui.gui.theme import apply_theme
 from ldct_gui.gui.window import MainWindow
@@ -37,8 +37,6 @@ def start() -> tuple[QApplication, MainWindow]:
     apply_theme(app)
     window = MainWindow()
     window.show()
-    # The GUI thread gives up the interpreter lock at many Qt calls, and must get it back quickly.
-    sys.setswitchinterval(0.0005)
-    # A full collection stops every thread, for a time that grows with the objects it must visit.
-    gc.freeze()
+    share_the_interpreter()
+    window.engine.start("Starting", map_torch, "training")
     return app, window

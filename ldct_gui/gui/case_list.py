@@ -17,6 +17,7 @@ class CaseList(QListWidget):
         self._workspace = workspace
         self.setAccessibleName("Cases")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.currentRowChanged.connect(self._select)
         workspace.cases_changed.connect(self._fill)
@@ -50,5 +51,5 @@ class CaseList(QListWidget):
 
 
 def _kind(case: Case) -> str:
-    kind = f"{case.origin.capitalize()} scan" if isinstance(case, Scan) else "Images"
+    kind = case.origin.capitalize() if isinstance(case, Scan) else "Images"
     return f"{kind}, {count(len(case), 'slice')}"

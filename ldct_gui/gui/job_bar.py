@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from ldct_gui.core.progress import Advance, Report
+from ldct_gui.core.progress import Losses, Preview, Report
 from ldct_gui.gui.engine import Engine, Job, LaneName
 from ldct_gui.gui.widgets.layouts import row
 from ldct_gui.gui.widgets.text import icon_button, label
@@ -17,6 +17,7 @@ class JobBar(QWidget):
         self.text, self._bar = label(wrap=False), QProgressBar(textVisible=False)
         self._bar.setFixedSize(140, 6)
         self.stop = icon_button("close-circle-outline", "Stop")
+        self.stop.setFixedSize(20, 20)
         self.setLayout(row(self.text, self._bar, self.stop))
         self.stop.clicked.connect(lambda: engine.jobs(lane)[0].cancel())
         engine.job_added.connect(self._follow)
@@ -31,7 +32,7 @@ class JobBar(QWidget):
     def _show(self, report: Report | None = None) -> None:
         jobs = self._engine.jobs(self._lane)
         self.setVisible(bool(jobs))
-        if not jobs or (report and not isinstance(report, Advance)):
+        if not jobs or isinstance(report, Losses | Preview):
             return
         parts = [jobs[0].title[:MAX_TITLE], *([report.stage] if report else [])]
         waiting = f"  (+{len(jobs) - 1} waiting)" if len(jobs) > 1 else ""

@@ -8,7 +8,6 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from ldct_gui.api import library
-from ldct_gui.api.demo import demo
 from ldct_gui.api.loading import first_slice, list_series, load_series, nothing_found, only_series
 from ldct_gui.core.description import Description
 from ldct_gui.core.errors import LdctError
@@ -21,8 +20,13 @@ from ldct_gui.gui.state.entry import Entry
 from ldct_gui.gui.state.source import Source
 from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.viewing.marks import Mark
+from ldct_gui.gui.viewing.view import Display
 from ldct_gui.gui.widgets.text import errors_shown
-from ldct_gui.metrics.comparison import suggested_rois
+
+DEMO_BOXES_MM = ((-126, -28, 54), (42, 16, 54))
+"""Left, top and side of a box on two faint liver lesions, and of one on the left kidney."""
+
+DEMO_ZOOM = 1.2
 
 
 class Opener(QObject):
@@ -55,7 +59,7 @@ class Opener(QObject):
 
     def open_demo(self) -> None:
         if not self._select_if_open(Source()):
-            self._start(_demo, "Making the demo").succeeded.connect(self._show_demo)
+            self._start(Source().load, "Making the demo").succeeded.connect(self._show_demo)
 
     def adjust_import(self, entry: Entry) -> None:
         """Open the case's file again through the import dialog, as another case."""
@@ -85,7 +89,9 @@ class Opener(QObject):
     def _list(self, paths: Sequence[Path]) -> None:
         if paths and paths[0].is_dir():
             glimpse = self._engine.latest(self, lambda _: first_slice(paths[0]))
-            glimpse.succeeded.connect(lambda volume: self._jobs and self.glimpsed.emit(volume))
+            glimpse.succeeded.connect(
+                lambda volume: self.glimpsed.emit(volume if self._jobs else None)
+            )
         for path in paths:
             job = self._start(partial(_listing, path))
             job.succeeded.connect(partial(self._choose, path))
@@ -142,10 +148,11 @@ class Opener(QObject):
             with errors_shown(self._window):
                 workspace.prefer(recent=workspace.preferences.recent_with(source.path))
 
-    def _show_demo(self, made: tuple[Scan, list[Mark]]) -> None:
-        workspace, (scan, marks) = self._workspace, made
+    def _show_demo(self, scan: Scan) -> None:
+        workspace = self._workspace
         entry = workspace.add(scan, Source())
-        entry.state = entry.state.model_copy(update={"marks": tuple(marks)})
+        fields = {"marks": _demo_boxes(scan), "display": Display(zoom=DEMO_ZOOM)}
+        entry.state = entry.state.model_copy(update=fields)
         workspace.select(entry)
         workspace.enhance()
         self.demo_opened.emit()
@@ -171,17 +178,15 @@ def _whole_series(paths: list[Path], progress: Progress) -> list[Path]:
     return paths
 
 
-def _demo(progress: Progress) -> tuple[Scan, list[Mark]]:
-    scan = demo(progress=progress)
-    assert scan.reference is not None
-    marks = [
+def _demo_boxes(scan: Scan) -> tuple[Mark, ...]:
+    middle, pixel_mm = (scan.geometry.image_size - 1) / 2, scan.geometry.pixel_mm
+    return tuple(
         Mark(
             kind="box",
-            start=(roi.x - 0.5, roi.y - 0.5),
-            end=(roi.x + roi.width - 0.5, roi.y + roi.height - 0.5),
+            start=(middle + x / pixel_mm, middle + y / pixel_mm),
+            end=(middle + (x + side) / pixel_mm, middle + (y + side) / pixel_mm),
             name=f"Box {number + 1}",
             colour=number,
         )
-        for number, roi in enumerate(suggested_rois(scan.reference[len(scan) // 2]))
-    ]
-    return scan, marks
+        for number, (x, y, side) in enumerate(DEMO_BOXES_MM)
+    )

@@ -44,7 +44,7 @@ class Panels(QSplitter):
         self.addWidget(boxed(main))
         self.setStretchFactor(1, 1)
         self.setCollapsible(1, False)
-        self.setSizes([self.fontMetrics().averageCharWidth() * 34, 1000])
+        self.setSizes([self.fontMetrics().averageCharWidth() * 37, 1000])
 
         self.tabs.currentChanged.connect(self._show_page)
         self.comparison.views.currentChanged.connect(self._show_page)

@@ -1,5 +1,7 @@
 """The dark reading-room look."""
 
+from functools import cache
+
 import qtawesome
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
@@ -24,9 +26,14 @@ def colour(number: int) -> QColor:
     return QColor(COLOURS[number % len(COLOURS)])
 
 
+@cache
 def icon(name: str, tint: str = TEXT) -> QIcon:
-    """A Material Design icon."""
-    return qtawesome.icon(f"mdi6.{name}", color=tint, color_disabled=DISABLED)
+    """A Material Design icon. It is drawn once, not in Python at every repaint."""
+    glyph, drawn = qtawesome.icon(f"mdi6.{name}", color=tint, color_disabled=DISABLED), QIcon()
+    for mode in (QIcon.Mode.Normal, QIcon.Mode.Disabled):
+        drawn.addPixmap(glyph.pixmap(64, 64, mode), mode)
+    drawn.addPixmap(drawn.pixmap(64, 64), QIcon.Mode.Selected)
+    return drawn
 
 
 def apply_theme(app: QApplication) -> None:

@@ -35,7 +35,7 @@ class MainWindow(QMainWindow):
         for bar in self.job_bars:
             self.statusBar().addPermanentWidget(bar)
             bar.hide()
-        self.statusBar().setFixedHeight(self.job_bars[0].sizeHint().height() + 4)
+        self.statusBar().setFixedHeight(self.fontMetrics().height() + 11)
         self.setCentralWidget(panels)
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize() * 0.92)

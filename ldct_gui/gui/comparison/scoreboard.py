@@ -1,6 +1,5 @@
 """The table of scores: of the slice on screen, overall, or of every slice."""
 
-from dataclasses import asdict
 from functools import partial
 
 from PySide6.QtCore import QTimer, Signal
@@ -115,7 +114,7 @@ class Scoreboard(QWidget):
         rows: list[list[Cell]] = []
         for pane, layer, scores in known:
             overall = mean_scores(scores) if scores else Scores()
-            lines: list[tuple[Cell, Scores]] = [(_place(indices), overall)]
+            lines: list[tuple[Cell, Scores]] = [(_place(indices) if scores else None, overall)]
             if scores and self.scope.currentIndex() == EVERY_SLICE:
                 lines = [(_place(indices[n : n + 1]), each) for n, each in enumerate(scores)]
             made = layer.volume.provenance if pane.kind == "method" else None
@@ -144,7 +143,7 @@ def _place(indices: range) -> Cell:
 
 
 def _score_cells(scores: Scores, names: list[str], unit: str) -> list[Cell]:
-    values, plain = asdict(scores), "z.1f" if unit == "HU" else "z.3g"
+    values, plain = vars(scores), "z.1f" if unit == "HU" else "z.3g"
     return [_cell(values[n], f".{_DECIMALS[n]}f" if n in _DECIMALS else plain) for n in names]
 
 

@@ -27,7 +27,8 @@ def use_preset(workspace: Workspace, number: int) -> None:
     elif number == 0 and (window := stored_window(entry.grid)):
         workspace.view.set_window(*window)
     elif number == 0:
-        if isinstance(picture := picture_of(workspace.results, entry, ORIGINAL), Picture):
+        picture = picture_of(workspace.results, entry, ORIGINAL)
+        if isinstance(picture, Picture):
             workspace.view.fit_window(picture.values)
 
 

@@ -30,7 +30,7 @@ class SliceBar(QWidget):
             self.slab.addItem(name, slab)
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.place = label(wrap=False)
-        self.place.setFixedWidth(self.fontMetrics().horizontalAdvance("0000 / 0000"))
+        self.place.setFixedSize(self.fontMetrics().size(0, "0000 / 0000"))
         self.thickness = NumberField()
         self.thickness.setFixedWidth(48)
         for control, name in (

@@ -13,12 +13,14 @@ class StrengthControl(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=100, singleStep=5)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setRange(0, 100)
+        self.slider.setSingleStep(5)
         self.slider.setFixedWidth(110)
         self.slider.setAccessibleName("Strength")
         self.slider.setToolTip("Lower it to bring some of the natural noise texture back")
         self._percent = label(wrap=False)
-        self._percent.setFixedWidth(self.fontMetrics().horizontalAdvance("100% "))
+        self._percent.setFixedSize(self.fontMetrics().size(0, "100% "))
         self.original = button("Original", "eye-outline")
         self.original.setToolTip("Hold this, or its key, to see the original in the same place")
         self.setLayout(row(label("Strength"), self.slider, self._percent, self.original))

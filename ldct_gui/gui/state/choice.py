@@ -1,6 +1,5 @@
 """What a pane shows: the original, the reference, or a method with its model and settings."""
 
-import json
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -41,8 +40,7 @@ class Choice(BaseModel):
     @property
     def key(self) -> tuple[str, ...]:
         """Equal for choices that compute the same images."""
-        settings = json.dumps(self.settings, sort_keys=True)
-        return self.kind, self.method, self.model_hash or "", settings
+        return self.kind, self.method, self.model_hash or "", repr(sorted(self.settings.items()))
 
     @property
     def title(self) -> str:
@@ -63,7 +61,7 @@ class Choice(BaseModel):
         return self.model_copy(update={"settings": changed})
 
     def load_model(self) -> Model | None:
-        return self.model_path and _load(self.model_path, self.model_hash)
+        return _load(self.model_path, self.model_hash) if self.model_path else None
 
     def candidate(self) -> Candidate | None:
         """None unless it is a method. It may read a model file, so call it on the engine."""

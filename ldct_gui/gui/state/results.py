@@ -45,7 +45,7 @@ class Results(QObject):
 
     def layer(self, entry: Entry, choice: Choice) -> Layer:
         key = entry, choice.key
-        self._layers[key] = self._layers.pop(key, None) or Layer(entry, choice)
+        self._layers[key] = self._layers.pop(key) if key in self._layers else Layer(entry, choice)
         return self._layers[key]
 
     def request(self, entry: Entry, choices: Sequence[Choice], needed: slice) -> None:

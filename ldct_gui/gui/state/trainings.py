@@ -139,7 +139,9 @@ def _train(
         preview = plan.held_out.load(progress) if plan.held_out else None
     recipe, out = method_named(plan.method).training, library.training_output(plan.token)
     assert recipe
-    start = plan.start_from and (plan.start_from.load_model() or bundled_model(plan.method))
+    start = (
+        (plan.start_from.load_model() or bundled_model(plan.method)) if plan.start_from else None
+    )
     model = train(
         cases,
         plan.method,

@@ -51,8 +51,8 @@ class TrainingMonitor(QWidget):
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
-        self.stop.clicked.connect(lambda: self.run and self.run.stop())
-        self.resume.clicked.connect(lambda: self.run and self._trainings.start(self.run))
+        self.stop.clicked.connect(lambda: self.run.stop() if self.run else None)
+        self.resume.clicked.connect(lambda: self._trainings.start(self.run) if self.run else None)
         self.remove.clicked.connect(self._remove)
         self.apply.clicked.connect(lambda: self.apply_requested.emit(self.run))
         self.queue.currentRowChanged.connect(self._show_run)

@@ -151,9 +151,9 @@ class TrainingSetup(QWidget):
             problem = str(error)
         say(self.problem, problem if self._workspace.entries else "")
         self.start.setEnabled(not problem)
+        minutes = settings.minutes if settings and not settings.steps else None
         for name, preset in self.presets.items():
-            timed = settings is not None and not settings.steps
-            preset.setChecked(timed and settings.minutes == PRESET_MINUTES[name])
+            preset.setChecked(minutes == PRESET_MINUTES[name])
         self.estimate.setText(self._estimate(settings) if settings else "")
         return None if problem else settings
 

@@ -2,7 +2,7 @@
 
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QRegion, QResizeEvent
+from PySide6.QtGui import QColor, QImage, QPainter, QResizeEvent
 
 from ldct_gui.gui import theme
 from ldct_gui.gui.viewing import overlays
@@ -59,7 +59,8 @@ class Canvas(pg.GraphicsView):
         self._item, self._other_item = SliceItem(), SliceItem()
         self.addItem(self._item)
         self.setCacheMode(self.CacheModeFlag.CacheNone)
-        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        # Else the scene would ask for a second painting of each frame.
+        self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.setMinimumSize(120, 110)
         font = self.font()
         font.setPointSizeF(font.pointSizeF() * 0.95)
@@ -104,7 +105,7 @@ class Canvas(pg.GraphicsView):
         display = self.view.display
         boxes = [mark for mark in self.marks.on(self.picture) if mark.kind == "box"]
         whole = QRectF(0, self.band.height(), self.width(), self.height() - self.band.height())
-        area, cells = share_out(whole, 0 if self.other else len(boxes))
+        area, cells = share_out(whole, 0 if self.other else len(boxes), self.fontMetrics().height())
         self._cells = list(zip(cells, boxes, strict=False))
         self.placement = Placement(self.picture, display, area)
         self._item.present(self.picture, display)
@@ -137,8 +138,11 @@ class Canvas(pg.GraphicsView):
             overlays.paint_label(painter, band, self.label, processed, self.spare)
 
     def _paint_over(self, painter: QPainter, picture: Picture, placement: Placement) -> None:
-        area, view = placement.area, self.view
-        for outside in QRegion(self.rect()) - QRegion(area.toRect()):
+        area, view, rect = placement.area, self.view, QRectF(self.rect())
+        for outside in (
+            QRectF(area.topRight(), rect.bottomRight()),
+            QRectF(area.bottomLeft(), rect.bottomRight()),
+        ):
             painter.fillRect(outside, Qt.GlobalColor.black)
         for cell, mark in self._cells:
             caption = self._summary(mark, picture)

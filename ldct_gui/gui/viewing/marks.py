@@ -47,7 +47,7 @@ class Marks(QObject):
         super().__init__()
         self.items: tuple[Mark, ...] = ()
         self.selected: int | None = None
-        self._history = [self.items]
+        self._history: list[tuple[Mark, ...]] = [()]
         self._now = 0
 
     def on(self, picture: Picture) -> list[Mark]:

@@ -14,7 +14,7 @@ from ldct_gui.gui.viewing.view import View
 Align = Qt.AlignmentFlag
 INK = QColor("#c9d1db")
 LETTER_INK = QColor("#ffe9a8")
-_BACKING = QColor(0, 0, 0, 140)
+_BACKING = QColor(0, 0, 0, 175)
 
 
 def write(

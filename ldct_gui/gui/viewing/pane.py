@@ -11,7 +11,8 @@ from ldct_gui.gui.viewing.placement import Placement
 from ldct_gui.gui.viewing.shapes import REACH, grip_at
 from ldct_gui.gui.viewing.view import View
 
-Button, Cursor = Qt.MouseButton, Qt.CursorShape
+Button = Qt.MouseButton
+Cursor = Qt.CursorShape
 
 WHEEL_NOTCH = 120
 CLICK_PIXELS = 4

@@ -31,7 +31,8 @@ class Placement:
         matrix = self.pixels_per_mm * turned
         offset = self.pixels_per_mm * self._turn @ self._centre_mm + matrix @ self._middle
         x, y = (np.array([area.center().x(), area.center().y()]) - offset).tolist()
-        self.transform = QTransform(*matrix.T.ravel().tolist(), x, y)
+        (xx, xy), (yx, yy) = matrix.tolist()
+        self.transform = QTransform(xx, yx, xy, yy, x, y)
 
     @property
     def image_transform(self) -> QTransform:

@@ -54,15 +54,10 @@ class Table(QTableView):
         header.sortIndicatorChanged.connect(self._sort)
 
     def set_rows(self, headers: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
-        names = [row[:2] for row in rows], [row[:2] for row in self._given]
-        same_shape = list(headers) == self._rows.headers and len(rows) == len(self._given)
-        same_names = same_shape and all(
-            new == old or not isinstance(new, str)
-            for new_row, old_row in zip(*names, strict=True)
-            for new, old in zip(new_row, old_row, strict=True)
-        )
-        self._given = rows
-        if not same_names:
+        if rows == self._given and list(headers) == self._rows.headers:
+            return
+        old, self._given = self._given, rows
+        if list(headers) != self._rows.headers or _texts_of(rows) != _texts_of(old):
             self._rows.beginResetModel()
             self._rows.headers, self._rows.rows = list(headers), list(rows)
             self._rows.endResetModel()
@@ -122,6 +117,11 @@ def paint_hint(view: QAbstractScrollArea, hint: str) -> None:
 
 def _text(cell: Cell) -> str:
     return cell[1] if isinstance(cell, tuple) else "–" if cell is None else cell
+
+
+def _texts_of(rows: Sequence[Sequence[Cell]]) -> list[list[str]]:
+    """The words of each row. While only numbers change, the columns keep their widths."""
+    return [[cell for cell in row if isinstance(cell, str)] for row in rows]
 
 
 def _rank(cell: Cell) -> tuple[float, str]:
