@@ -62,6 +62,8 @@ def enhance(
     for slab in progress.track(slabs(wanted.stop, _SLAB, wanted.start), chosen.title):
         result = images[slab.start - wanted.start : slab.stop - wanted.start]
         result[:] = reconstruct(slab)
+        if isinstance(source, Volume) and source.padding is not None:
+            np.copyto(result, source.values[slab], where=source.padding[slab])
         if not np.isfinite(result).all():
             raise LdctError(
                 f"{chosen.name} gave NaN or infinite values. Check the input for such values, "

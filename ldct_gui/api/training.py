@@ -14,13 +14,11 @@ from ldct_gui.core.patients import patient_key
 from ldct_gui.core.progress import Advance, Preview, Progress
 from ldct_gui.core.scan import Case, Scan
 from ldct_gui.core.training import DeviceName, TrainingSettings
-from ldct_gui.methods.method import Method, Recipe
+from ldct_gui.methods.method import SMALLEST_SIDE, Method, Recipe
 from ldct_gui.methods.validity import spanned
 
 _CLOSING_SECONDS = 3.0
 """Left of the time budget for the last score, the file and the program's exit."""
-
-_SMALLEST_SIDE = 16
 
 
 def train(
@@ -91,8 +89,8 @@ def check_training(cases: Sequence[Case], method: str) -> Recipe:
             if not isinstance(case, Scan)
             else (*case.projections.shape[1:], case.geometry.image_size)
         )
-        if min(sides) < _SMALLEST_SIDE:
-            raise LdctError(f"Training needs at least {_SMALLEST_SIDE} views, channels and pixels.")
+        if min(sides) < SMALLEST_SIDE:
+            raise LdctError(f"Training needs at least {SMALLEST_SIDE} views, channels and pixels.")
     unpaired = sum(case.high_dose is None for case in cases)
     if {"all": unpaired > 0, "some": unpaired == len(cases)}.get(chosen.training.pairs):
         raise LdctError(
@@ -162,7 +160,7 @@ def _card(
         domain=method.domain,
         architecture={},
         settings=settings.model_dump(mode="json"),
-        valid_range=spanned([recipe.properties(case) for case in inputs]),
+        valid_range=spanned(recipe, inputs),
         data=f"{sum(map(len, cases))} slices of {len(patients)} patients, {paired} of them paired",
         patient_keys=patients,
     )

@@ -1,11 +1,15 @@
 """`ldct enhance`."""
 
+from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 
-from ldct_gui.api import catalog, enhancing, loading, saving
-from ldct_gui.cli.console import progress_bars, warn
+from ldct_gui.api import batch, catalog, enhancing, loading, saving
+from ldct_gui.cli.console import fail, progress_bars, say, warn
 from ldct_gui.cli.options import flags_for, settings_from, slice_range
-from ldct_gui.core.outputs import check_free
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.scan import Case
+from ldct_gui.core.volume import Volume
 
 Flags = flags_for({method.name: method.settings for method in catalog.METHODS})
 
@@ -19,16 +23,19 @@ def enhance(
     model: Path | None = None,
     strength: float = 1.0,
     slices: str | None = None,
+    series: str | None = None,
+    format: batch.Suffix = "",
+    deidentify: bool = False,
     flags: Flags = None,  # type: ignore[valid-type]
-) -> None:
+) -> int:
     """Reconstruct a scan or denoise images.
 
     Parameters
     ----------
     source
-        A scan or an image series.
+        A scan, an image series, or a tree of studies. A second run skips finished studies.
     out
-        The result: .npy, .nii.gz, .tif, or no suffix for a DICOM folder.
+        The result: .npy, .nii.gz, .tif, or no suffix for a DICOM folder. A folder for a tree.
     method
         By default the model's own method, or else the best bundled model for the input.
     model
@@ -37,13 +44,20 @@ def enhance(
         From 0, the original, to 1, the method's full result.
     slices
         A:B takes slices A up to, but not including, B, counted from 0.
+    series
+        Just one of several series, by its number in `ldct info`.
+    format
+        The suffix of each result of a tree; by default DICOM folders.
+    deidentify
+        Leave the patient's identity out of the result, for sharing.
     """
-    check_free(out)
-    trained = model and catalog.load_model(model)
-    with progress_bars() as progress:
-        case = loading.load(source, progress=progress)
+    if method:
+        catalog.method_named(method)
+    trained = catalog.load_model(model) if model else None
+
+    def process(case: Case, progress: Progress) -> Volume:
         chosen = enhancing.choose_method(case, method, trained)
-        result = enhancing.enhance(
+        return enhancing.enhance(
             case,
             chosen.name,
             model=trained,
@@ -52,6 +66,39 @@ def enhance(
             strength=strength,
             progress=progress,
         )
-        saving.save(result, out, progress=progress)
-    for warning in result.warnings:
+
+    with progress_bars() as progress:
+        listing = loading.list_series(source, progress=progress)
+        if series is None and batch.is_tree(listing, out):
+            recipe = [method, trained and trained.hash, strength, slices, flags and asdict(flags)]
+            return _report(
+                batch.enhance_tree(
+                    listing,
+                    source,
+                    out,
+                    process,
+                    recipe=recipe,
+                    suffix=format,
+                    deidentify=deidentify,
+                    progress=progress,
+                )
+            )
+        saving.check_output(out, is_scan=False)
+        case = loading.load_series(loading.only_series(listing, source, series), progress=progress)
+        result = process(case, progress)
+        notes = saving.save(result, out, deidentify=deidentify, progress=progress)
+    for warning in (*result.warnings, *notes):
         warn(warning)
+    return 0
+
+
+def _report(outcomes: Iterable[batch.Outcome]) -> int:
+    """Say how each study went; the exit status is 1 if any failed."""
+    statuses = []
+    for outcome in outcomes:
+        statuses.append(outcome.status)
+        say(f"{outcome.source}: {outcome.status}")
+        for message in outcome.messages:
+            (fail if outcome.status == "failed" else warn)(message)
+    say(", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses)))
+    return int("failed" in statuses)

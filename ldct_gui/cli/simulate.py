@@ -5,7 +5,6 @@ from pathlib import Path
 from ldct_gui.api import loading, saving, simulating
 from ldct_gui.cli.console import progress_bars, warn
 from ldct_gui.cli.options import flags_for, settings_from, slice_range
-from ldct_gui.core.outputs import check_free
 from ldct_gui.core.simulation import SimulationSettings
 
 Flags = flags_for({"simulate": SimulationSettings})
@@ -17,6 +16,7 @@ def simulate(
     *,
     out: Path,
     slices: str | None = None,
+    series: str | None = None,
     flags: Flags = None,  # type: ignore[valid-type]
 ) -> None:
     """Make a low-dose scan from CT images or higher-dose projections.
@@ -29,13 +29,15 @@ def simulate(
         The new scan, ending in .h5.
     slices
         A:B takes slices A up to, but not including, B, counted from 0.
+    series
+        Which of several series, by its number in `ldct info`.
     """
     settings = settings_from(flags, SimulationSettings, "simulate")
-    check_free(out)
+    saving.check_output(out, is_scan=True)
     with progress_bars() as progress:
-        case = loading.load(images, progress=progress)
-        part = case.select(slice_range(slices, len(case)))
-        scan = simulating.simulate(part, settings, progress=progress)
-        saving.save(scan, out, progress=progress)
-    for warning in scan.warnings:
+        one = loading.only_series(loading.list_series(images, progress=progress), images, series)
+        case = loading.load_series(one, slices=slice_range(slices, one.shape[0]), progress=progress)
+        scan = simulating.simulate(case, settings, progress=progress)
+        notes = saving.save(scan, out, progress=progress)
+    for warning in (*scan.warnings, *notes):
         warn(warning)

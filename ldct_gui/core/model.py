@@ -39,6 +39,9 @@ class ModelCard(BaseModel):
     data: str = ""
     """How much data it was trained on, and of what kind."""
 
+    remarks: str = ""
+    """Anything unusual about how it was trained."""
+
     credits: str = ""
     patient_keys: tuple[str, ...] = ()
     """The training patients, hashed with a secret that stays on the training machine."""

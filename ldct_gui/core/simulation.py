@@ -1,6 +1,6 @@
 """What a simulated low-dose scan should look like."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -43,6 +43,9 @@ class SimulationSettings(Settings):
 
     detector_offset_channels: Annotated[float, ADVANCED] = Field(0.0, ge=-8, le=8)
     """Shift of the rotation axis from the middle of the detector."""
+
+    projector: Annotated[Literal["joseph", "astra"], ADVANCED] = "joseph"
+    """ASTRA's is slower on a CPU, but independent of the projector that the methods use."""
 
     water_per_mm: Annotated[float, ADVANCED] = Field(0.0192, gt=0, le=0.1, title="Water (1/mm)")
     """Attenuation of water."""

@@ -27,5 +27,5 @@ class TrainingSettings(Settings):
     learning_rate: Annotated[float, ADVANCED] = Field(2e-3, gt=0, le=1)
     """Highest step size. It falls to zero by the end."""
 
-    batch_size: Annotated[int, ADVANCED] = Field(8, ge=1, le=4096)
+    batch_size: Annotated[int, ADVANCED] = Field(16, ge=1, le=4096)
     """Patches in each step."""

@@ -11,19 +11,20 @@ from ldct_gui.learning.weights import set_weights, weights_of
 
 _STATE = "optimiser"
 _DONE = "share of the training done"
+_STAGE_STEP = "steps into the stage"
 
 
-def capture(task: Task, card: ModelCard, done: float) -> Model:
+def capture(task: Task, card: ModelCard, done: float, stage_step: int) -> Model:
     arrays = weights_of(task.network)
     for number, optimiser in enumerate(_optimisers(task)):
         for parameter, state in optimiser.state_dict()["state"].items():
             for name, value in state.items():
                 arrays[f"{_STATE}/{number}/{parameter}/{name}"] = value.cpu().numpy().copy()
-    return Model(card.model_copy(update={"scores": {_DONE: done}}), arrays)
+    return Model(card.model_copy(update={"scores": {_DONE: done, _STAGE_STEP: stage_step}}), arrays)
 
 
-def restore(task: Task, checkpoint: Model) -> float:
-    """Put the weights and the optimisers' state back; return the share of the training done."""
+def restore(task: Task, checkpoint: Model) -> tuple[float, int]:
+    """Put the weights and the optimisers' state back; return `done` and `stage_step`."""
     weights: dict[str, np.ndarray] = {}
     states: dict[int, dict[int, dict[str, torch.Tensor]]] = defaultdict(lambda: defaultdict(dict))
     for key, value in checkpoint.weights.items():
@@ -40,7 +41,7 @@ def restore(task: Task, checkpoint: Model) -> float:
             for name, moment in state.items():
                 if moment.shape == weight.shape:
                     state[name] = torch.empty_like(weight).copy_(moment)
-    return checkpoint.card.scores[_DONE]
+    return checkpoint.card.scores[_DONE], int(checkpoint.card.scores[_STAGE_STEP])
 
 
 def _optimisers(task: Task) -> list[torch.optim.Optimizer]:

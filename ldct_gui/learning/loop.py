@@ -46,14 +46,14 @@ class Training:
         self, task: Task, card: ModelCard, settings: TrainingSettings, hooks: Hooks
     ) -> None:
         self.task, self.card, self.settings, self.hooks = task, card, settings, hooks
-        self.done, self.step, self.seconds = 0.0, 0, 0.0
+        self.done, self.step, self.stage_step, self.seconds = 0.0, 0, 0, 0.0
         self.curves: dict[str, list[tuple[float, float]]] = {}
         self.scores: dict[str, float] = {}
-        self.warnings = list(task.notes)
+        self.warnings: list[str] = []
         self.checkpoint_due, self.preview_due = monotonic() + _CHECKPOINT_SECONDS, 0.0
 
     def resume(self, stored: Model) -> None:
-        self.done = checkpoint.restore(self.task, stored)
+        self.done, self.stage_step = checkpoint.restore(self.task, stored)
         self.step, self.seconds = stored.card.steps, stored.card.seconds
         self.curves = {name: list(points) for name, points in stored.card.curves.items()}
 
@@ -66,7 +66,7 @@ class Training:
             end = 0.0
             for stage in self.task.stages:
                 start, end = end, min(end + stage.share, 1.0)
-                if self.done < end:
+                if self.done < end or end == 1:
                     self._run_stage(stage, start, end)
             self._preview()
         except Cancelled:
@@ -103,12 +103,13 @@ class Training:
             if monotonic() - reported >= _REPORT_SECONDS:
                 self._look_up(stage)
                 reported = monotonic()
+        self.stage_step = 0
         if stage.score and best:
             set_weights(self.task.network, best[1])
             self._judge(stage.score, best[0])
 
     def _step(self, stage: Stage, through: float) -> torch.Tensor:
-        loss = stage.loss(self.step, np.random.default_rng([self.settings.seed, self.step]))
+        loss = stage.loss(self.stage_step, np.random.default_rng([self.settings.seed, self.step]))
         self.task.network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.task.network.parameters(), 1.0, foreach=True)
@@ -118,6 +119,7 @@ class Training:
                 group["lr"] = optimiser.defaults["lr"] * rate
             optimiser.step()
         self.step += 1
+        self.stage_step += 1
         return loss.detach()
 
     def _spend(self, began: float) -> None:
@@ -146,7 +148,9 @@ class Training:
             self.preview_due = monotonic() + min(max(pause, 2.0), 20.0 + pause / 4)
 
     def _checkpoint(self) -> None:
-        self.hooks.keep(checkpoint.capture(self.task, self._model().card, self.done))
+        self.hooks.keep(
+            checkpoint.capture(self.task, self._model().card, self.done, self.stage_step)
+        )
         self.checkpoint_due = monotonic() + _CHECKPOINT_SECONDS
 
     def _judge(self, score: Score, value: float) -> None:
@@ -167,6 +171,7 @@ class Training:
         self._finite(sum(float(array.sum()) for array in weights.values()))
         facts = {
             "architecture": self.task.architecture,
+            "remarks": self.task.remarks,
             "steps": self.step,
             "seconds": round(self.seconds, 1),
             "curves": {name: list(points) for name, points in self.curves.items()},

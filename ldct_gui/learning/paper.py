@@ -9,6 +9,7 @@ from torch.nn.functional import mse_loss
 
 from ldct_gui.core.scan import Scan
 from ldct_gui.core.training import TrainingSettings
+from ldct_gui.learning.optimisers import adam
 from ldct_gui.learning.rays import Measured, RayPatches
 from ldct_gui.learning.sinogram_net import SinogramNet, SinogramShape
 from ldct_gui.learning.task import Stage, Task
@@ -60,6 +61,6 @@ def paper_task(
             terms.append(weight * mse_loss(network(*rays), high_dose))
         return torch.stack(terms).sum()
 
-    adam = torch.optim.Adam(network.parameters(), settings.learning_rate, (0.9, 0.99), fused=True)
-    stage = Stage(name="Sinogram", optimisers=[adam], loss=loss)
+    optimiser = adam(list(network.parameters()), settings.learning_rate)
+    stage = Stage(name="Sinogram", optimisers=[optimiser], loss=loss)
     return Task(network=network, architecture=shape.model_dump(mode="json"), stages=[stage])

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ldct_gui.core.scan import Scan
+from ldct_gui.core.scan import FLOOR_PHOTONS, Scan
 
 PATCH = 64
 
@@ -18,6 +18,9 @@ class Measured(NamedTuple):
     counts: Tensor
     incident: Tensor
     electronic_variance: Tensor
+
+    def line_integrals(self) -> Tensor:
+        return (self.incident / self.counts.clamp(min=FLOOR_PHOTONS)).log_()
 
 
 def measured(scan: Scan, device: torch.device) -> Measured:
@@ -38,8 +41,8 @@ class RayPatches:
         return len(self.slices)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Measured, Tensor]:
-        """Patches, randomly mirrored, and their high-dose line integrals (zeros without any)."""
-        planes = np.zeros((3, count, self.side, self.side), np.float32)
+        """Patches, randomly mirrored, and their high-dose line integrals (NaN without any)."""
+        planes = np.full((3, count, self.side, self.side), np.nan, np.float32)
         variances = np.empty((count, 1, 1), np.float32)
         for row, index in enumerate(rng.integers(len(self), size=count)):
             scan = self.slices[index]

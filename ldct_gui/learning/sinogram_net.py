@@ -7,7 +7,8 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from ldct_gui.core.scan import FLOOR_PHOTONS
+from ldct_gui.learning.rays import Measured
+from ldct_gui.learning.stacks import soften
 from ldct_gui.learning.unet import UNet
 from ldct_gui.learning.weights import Architecture
 from ldct_gui.physics.noise import NEIGHBOURHOOD, ray_variance
@@ -36,13 +37,12 @@ class SinogramNet(nn.Module):
 
     def forward(self, counts: Tensor, incident: Tensor, electronic_variance: Tensor) -> Tensor:
         """Line integrals from counts, (batch, views, channels); the others broadcast to that."""
-        measured = torch.log(incident / counts.clamp(min=FLOOR_PHOTONS))
+        measured = Measured(counts, incident, electronic_variance).line_integrals()
         mean = box_mean(measured)
         noise = ray_variance(incident * torch.exp(-mean), electronic_variance).sqrt_().clamp_(max=2)
-        detail = (measured - mean).div_(noise)
-        detail /= detail.abs().mul_(1 / 16).add_(1)
-        inputs = torch.stack([detail, noise.log().add_(3.5)], dim=-1).permute(0, 3, 1, 2)
-        return torch.addcmul(measured, noise, self.unet(inputs)[:, 0])
+        detail = soften((measured - mean).div_(noise), 16)
+        correction = self.unet(detail[:, None], noise.log().add_(3.5)[:, None])
+        return torch.addcmul(measured, noise, correction[:, 0])
 
     @torch.no_grad()
     def whole(self, counts: Tensor, incident: Tensor, electronic_variance: Tensor) -> Tensor:

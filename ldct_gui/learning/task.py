@@ -1,7 +1,7 @@
 """What a method hands to the training loop."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -29,7 +29,7 @@ class Stage:
 
     optimisers: Sequence[torch.optim.Optimizer]
     loss: Callable[[int, np.random.Generator], Tensor]
-    """The loss of one batch, given the step's number and the step's own random generator."""
+    """The loss of one batch, given the step's number within the stage and the step's own random generator."""
 
     score: Score | None = None
     """If given, the stage ends with the weights that scored best."""
@@ -40,5 +40,5 @@ class Task:
     network: nn.Module
     architecture: dict[str, JsonValue]
     stages: Sequence[Stage]
-    notes: list[str] = field(default_factory=list)
+    remarks: str = ""
     """What the model's card should say about how it was trained."""

@@ -1,6 +1,7 @@
 """The one network shape that the sinogram and image stages share."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 
 import torch
@@ -21,8 +22,9 @@ class Block(nn.Module):
 class UNet(nn.Module):
     """A residual U-Net whose finest level has half the input's resolution. It starts at zero.
 
-    Takes (batch, inputs, rows, columns) of any size. Convolutions run in bfloat16 where the
-    device has it, so callers should scale inputs and outputs to the noise.
+    Takes tensors (batch, planes, rows, columns) of any size that hold `inputs` planes together.
+    Convolutions run in bfloat16 where the device has it, so callers should scale inputs and outputs
+    to the noise.
     """
 
     def __init__(
@@ -41,9 +43,11 @@ class UNet(nn.Module):
         self.head = nn.Conv2d(widths[0], 4 * outputs, 3, padding=1, bias=False)
         nn.init.zeros_(self.head.weight)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        rows, columns = inputs.shape[-2:]
+    def forward(self, *planes: Tensor) -> Tensor:
+        rows, columns = planes[0].shape[-2:]
         multiple = 2 ** len(self.encoders)
+        precision = fast_precision(planes[0].device)
+        inputs = torch.cat([part.to(precision) for part in planes], dim=1)
         if rows % multiple or columns % multiple:
             inputs = pad(inputs, (0, -columns % multiple, 0, -rows % multiple))
         with fast_arithmetic(inputs.device):
@@ -58,10 +62,16 @@ class UNet(nn.Module):
         return pixel_shuffle(folded.contiguous(), 2)[..., :rows, :columns].float()
 
 
-def fast_arithmetic(device: torch.device) -> torch.autocast:
-    """A context in which convolutions use bfloat16, if the device has it in hardware."""
+@cache
+def fast_precision(device: torch.device) -> torch.dtype:
+    """bfloat16 if the device has it in hardware, else float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+    return torch.bfloat16 if native else torch.float32
+
+
+def fast_arithmetic(device: torch.device) -> torch.autocast:
+    """A context in which convolutions use `fast_precision`."""
+    return torch.autocast(device.type, torch.bfloat16, fast_precision(device) == torch.bfloat16)

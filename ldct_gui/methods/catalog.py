@@ -1,8 +1,22 @@
 """The one list of methods, best first."""
 
 from ldct_gui.methods.classical import CGLS, FBP, SIRT
+from ldct_gui.methods.dual_domain import DUAL_DOMAIN
+from ldct_gui.methods.images import IMAGE_CNN, RED_CNN
 from ldct_gui.methods.method import Method
 from ldct_gui.methods.paper import SEMI_CNN, SUP_CNN, UNSUP_CNN
 from ldct_gui.methods.statistical import MAP_FC, PWLS
 
-METHODS: tuple[Method, ...] = (UNSUP_CNN, SEMI_CNN, SUP_CNN, PWLS, MAP_FC, FBP, SIRT, CGLS)
+METHODS: tuple[Method, ...] = (
+    DUAL_DOMAIN,
+    UNSUP_CNN,
+    SEMI_CNN,
+    SUP_CNN,
+    IMAGE_CNN,
+    RED_CNN,
+    PWLS,
+    MAP_FC,
+    FBP,
+    SIRT,
+    CGLS,
+)

@@ -1,7 +1,7 @@
 """What every method declares."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
@@ -13,6 +13,9 @@ from ldct_gui.core.training import DeviceName, TrainingSettings
 
 if TYPE_CHECKING:
     from ldct_gui.learning.task import Task
+
+SMALLEST_SIDE = 16
+"""The fewest views, channels or pixels a side that networks train on."""
 
 Reconstruct = Callable[[Any, Any, Model | None, Progress], Callable[[slice], np.ndarray]]
 """Takes the case, settings and model; returns a function from a few slices to their images."""
@@ -36,6 +39,9 @@ class Recipe:
 
     properties: Callable[[Any], dict[str, float]]
     """What of a case must be like the training data for the model to be valid."""
+
+    stretch: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """Factors on the ends of a property's range, where training itself varies that property."""
 
 
 @dataclass(frozen=True, kw_only=True)

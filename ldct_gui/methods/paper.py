@@ -19,14 +19,14 @@ from ldct_gui.methods.validity import ray_properties
 if TYPE_CHECKING:
     from ldct_gui.learning.task import Task
 
-_WEIGHT_OF_ALL_PAIRS = 30.0
+_WEIGHT_OF_ALL_PAIRS = 10.0
 
 
 class UnsupervisedSettings(TrainingSettings):
-    k: Annotated[float, ADVANCED] = Field(0.3, ge=0, le=1000)
+    k: Annotated[float, ADVANCED] = Field(0.5, ge=0, le=1000)
     """Weight of the flatness prior; higher removes more noise and more detail."""
 
-    eps: Annotated[float, ADVANCED] = Field(0.03, ge=1e-5, le=100)
+    eps: Annotated[float, ADVANCED] = Field(0.08, ge=1e-5, le=100)
     """Second differences below this count as noise, and those above it as edges."""
 
 

@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from ldct_gui.core.model import ModelCard
-from ldct_gui.core.scan import Scan
+from ldct_gui.core.scan import Case, Scan
+from ldct_gui.core.volume import Volume
+from ldct_gui.methods.method import Recipe
 
+NOISE = "noise (HU)"
 _TOLERANCE = 1.3
 """A property may be this many times above or below the training range."""
 
@@ -20,12 +23,22 @@ def ray_properties(scan: Scan) -> dict[str, float]:
     }
 
 
-def spanned(properties: Sequence[Mapping[str, float]]) -> dict[str, tuple[float, float]]:
+def image_properties(images: Volume) -> dict[str, float]:
+    from ldct_gui.physics.texture import TILE, measure_texture
+
+    found = {"pixel size (mm)": max(images.pixel_mm)} if images.pixel_mm else {}
+    if images.unit == "HU" and min(images.values.shape[1:]) >= TILE:
+        found[NOISE] = measure_texture(images.values[len(images) // 2]).sd
+    return found
+
+
+def spanned(recipe: Recipe, cases: Sequence[Case]) -> dict[str, tuple[float, float]]:
     """The lowest and highest value of each property."""
     values: dict[str, list[float]] = {}
-    for case in properties:
-        for name, value in case.items():
-            values.setdefault(name, []).append(float(f"{value:.4g}"))
+    for case in cases:
+        for name, value in recipe.properties(case).items():
+            ends = (value * factor for factor in recipe.stretch.get(name, (1,)))
+            values.setdefault(name, []).extend(float(f"{end:.4g}") for end in ends)
     return {name: (min(found), max(found)) for name, found in values.items()}
 
 

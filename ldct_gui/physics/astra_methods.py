@@ -1,6 +1,7 @@
-"""ASTRA's algebraic reconstructions, on CUDA when it is present."""
+"""ASTRA's projector and algebraic reconstructions, on CUDA when it is present."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from threading import Lock
 from typing import Any, Literal
 
@@ -11,13 +12,23 @@ from ldct_gui.core.geometry import Geometry
 from ldct_gui.core.progress import Progress
 
 _REGISTRY = Lock()
-"""ASTRA keeps its objects in one global table."""
+"""ASTRA keeps its objects in global tables."""
+
+
+def project(attenuation_per_mm: np.ndarray, geometry: Geometry) -> np.ndarray:
+    """Line integrals (slices, views, channels) for a parallel beam or a flat fan."""
+    sinograms = []
+    for image in attenuation_per_mm:
+        with algorithm("FP", geometry, 0.0, image) as (solver, sinogram, _):
+            astra.algorithm.run(solver)
+            sinograms.append(astra.data2d.get(sinogram))
+    return np.stack(sinograms)
 
 
 def reconstruct(
     sinogram: np.ndarray,
     geometry: Geometry,
-    algorithm: Literal["SIRT", "CGLS"],
+    name: Literal["SIRT", "CGLS"],
     iterations: int,
     start: np.ndarray,
     progress: Progress,
@@ -25,30 +36,41 @@ def reconstruct(
     """Attenuation per mm from one slice's line integrals, iterating from the image `start`."""
     if geometry.beam == "fan-arc":
         sinogram, geometry = _flattened(sinogram, geometry)
-    beam, grid = astra_geometry(geometry)
-    on_gpu = astra.use_cuda()
-    kind = "cuda" if on_gpu else "linear" if geometry.beam == "parallel" else "line_fanflat"
-    with _REGISTRY, ExitStack() as owned:
-
-        def own(table: Any, handle: int) -> int:
-            owned.callback(table.delete, handle)
-            return handle
-
-        config = astra.astra_dict(f"{algorithm}_CUDA" if on_gpu else algorithm)
-        config["ProjectorId"] = own(astra.projector, astra.create_projector(kind, beam, grid))
-        config["ProjectionDataId"] = own(astra.data2d, astra.data2d.create("-sino", beam, sinogram))
-        image = own(astra.data2d, astra.data2d.create("-vol", grid, start))
-        config["ReconstructionDataId"] = image
-        solver = own(astra.algorithm, astra.algorithm.create(config))
-        # Each call repeats the set-up, so stopping in between is worth it only for SIRT on a CPU.
-        steps = _RUN if algorithm == "SIRT" and not on_gpu else iterations
-        for done in range(0, iterations, steps):
+    with algorithm(name, geometry, np.array(sinogram), start) as (solver, _, image):
+        # On a GPU each run restarts the method; on the CPU it goes on, and can stop in between.
+        for steps in [iterations] if astra.use_cuda() else [1] * iterations:
             progress.check()
-            astra.algorithm.run(solver, min(steps, iterations - done))
+            astra.algorithm.run(solver, steps)
         return astra.data2d.get(image)
 
 
-_RUN = 2
+@contextmanager
+def algorithm(
+    name: str, geometry: Geometry, sinogram: np.ndarray | float, image: np.ndarray | float
+) -> Iterator[tuple[int, int, int]]:
+    """Handles of an algorithm, its sinogram and its image, which are freed on every path."""
+    beam, grid = astra_geometry(geometry)
+    on_gpu = astra.use_cuda()
+    kind = "cuda" if on_gpu else "line" if geometry.beam == "parallel" else "line_fanflat"
+    config = astra.astra_dict(f"{name}_CUDA" if on_gpu else name)
+    with ExitStack() as owned:
+
+        def free(table: Any, handle: int) -> None:
+            with _REGISTRY:
+                table.delete(handle)
+
+        def own(table: Any, handle: int) -> int:
+            owned.callback(free, table, handle)
+            return handle
+
+        with _REGISTRY:
+            config["ProjectorId"] = own(astra.projector, astra.create_projector(kind, beam, grid))
+            rays = own(astra.data2d, astra.data2d.create("-sino", beam, sinogram))
+            pixels = own(astra.data2d, astra.data2d.create("-vol", grid, image))
+            config["ProjectionDataId"] = rays
+            config["VolumeDataId" if name == "FP" else "ReconstructionDataId"] = pixels
+            solver = own(astra.algorithm, astra.algorithm.create(config))
+        yield solver, rays, pixels
 
 
 def astra_geometry(geometry: Geometry) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -15,10 +15,10 @@ from ldct_gui.physics.lanes import LANES
 from ldct_gui.physics.rays import pixel_positions, quarter_turn, trace
 from ldct_gui.physics.threads import on_all_cores
 
-RowFilter = Callable[[np.ndarray, slice], np.ndarray]
-"""Filters (slices, some views, channels), given which views those are."""
+RowFilter = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Filters (slices, some views, channels), which it may overwrite, given those views' numbers."""
 
-_VIEWS_PER_TASK = 24
+_VIEWS_PER_TASK = 8
 _ROWS_PER_TASK = 16
 
 
@@ -50,7 +50,7 @@ class CpuProjector:
                 np.rot90(images[batch], -k * self.direction, (1, 2)) for k in range(self.turns)
             ]
             lanes = np.stack(turned, axis=1).reshape(-1, size, size)
-            planes[1, :, 1:-2, : len(lanes)] = np.moveaxis(lanes, 0, -1)
+            kernels.interleave(lanes, 1, planes[1])
             planes[0, :, 1:-2] = planes[1, :, 1:-2].swapaxes(0, 1)
             packed = sinograms[batch].reshape(-1, self.views, channels)
             on_all_cores(partial(project, packed), range(0, self.views, _VIEWS_PER_TASK))
@@ -90,20 +90,20 @@ class CpuProjector:
             geometry.field_radius_mm / geometry.axis_pitch_mm,
         )
 
+        by_turn = np.arange(geometry.views).reshape(self.turns, -1)
+
         def pack(some: np.ndarray, first: int) -> None:
-            stop = min(first + _VIEWS_PER_TASK, self.views)
-            for turn in range(self.turns):
-                views = slice(turn * self.views + first, turn * self.views + stop)
-                lanes = slice(turn, len(some) * self.turns, self.turns)
-                rows = filter_rows(some[:, views], views)
-                np.moveaxis(filtered[first:stop, 1:-2, lanes], -1, 0)[:] = rows
+            views = by_turn[:, first : first + _VIEWS_PER_TASK]
+            rows = filter_rows(some[:, views.ravel()], views.ravel())
+            lanes = rows.reshape(-1, views.shape[1], geometry.channels)
+            kernels.interleave(lanes, 1, filtered[first:])
 
         for batch in self._batches(len(sinograms)):
             on_all_cores(partial(pack, sinograms[batch]), range(0, self.views, _VIEWS_PER_TASK))
             # An odd width keeps the rows of a tile in different cache sets.
             packed = _aligned_zeros(size, size | 1)
             on_all_cores(partial(backproject, image=packed), range(0, size, kernels.TILE))
-            self._unpack(packed[:, :size], images[batch])
+            self._unpack(packed, images[batch])
         return images
 
     def _batches(self, slices: int) -> Iterator[slice]:
@@ -112,13 +112,8 @@ class CpuProjector:
 
     def _unpack(self, packed: np.ndarray, images: np.ndarray) -> None:
         """Turn each lane back, and sum the lanes of each image."""
-        lanes = np.empty((len(images) * self.turns, *packed.shape[:2]), np.float32)
-        for top in range(0, len(packed), _ROWS_PER_TASK):
-            rows = slice(top, top + _ROWS_PER_TASK)
-            lanes[:, rows] = np.moveaxis(packed[rows, :, : len(lanes)], -1, 0)
-        images[:] = lanes[:: self.turns]
-        for turn in range(1, self.turns):
-            images += np.rot90(lanes[turn :: self.turns], turn * self.direction, (1, 2))
+        unpack = partial(kernels.unpack, packed, self.turns, self.direction, images=images)
+        on_all_cores(unpack, range(0, len(packed), kernels.TILE))
 
 
 def _aligned_zeros(*shape: int) -> np.ndarray:

@@ -24,8 +24,9 @@ def fbp(
     """
     plan = fbp_plan(geometry, window, cutoff)
 
-    def filter_rows(rows: np.ndarray, views: slice) -> np.ndarray:
-        return plan.filter(rows * plan.weights[views], plan.response, scipy.fft)
+    def filter_rows(rows: np.ndarray, views: np.ndarray) -> np.ndarray:
+        rows *= plan.weights[views]
+        return plan.filter(rows, plan.response, scipy.fft)
 
     stack = as_stack(line_integrals, geometry.views, geometry.channels)
     images = plan.projector.backproject(stack, filter_rows)

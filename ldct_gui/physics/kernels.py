@@ -127,3 +127,34 @@ def spread(
             part, at = column - np.float32(whole), (plane + row) * width + whole
             store(images, at, add_scaled(load(images, at), np.float32(1) - part, value))
             store(images, at + 1, add_scaled(load(images, at + 1), part, value))
+
+
+@_compiled
+def unpack(packed: np.ndarray, turns: int, direction: int, top: int, images: np.ndarray) -> None:
+    """Set one row of tiles of each image to the sum of its lanes, each turned back.
+
+    Lane `turns * i + k` holds a part of image i, turned by -k right angles in `direction`.
+    """
+    count, size, _ = images.shape
+    for first in range(0, size, TILE):
+        for i in range(count):
+            for r in range(top, min(top + TILE, size)):
+                for c in range(first, min(first + TILE, size)):
+                    total = packed[r, c, turns * i]
+                    if turns == 4:
+                        total += packed[c, size - 1 - r, 4 * i + 2 - direction]
+                        total += packed[size - 1 - r, size - 1 - c, 4 * i + 2]
+                        total += packed[size - 1 - c, r, 4 * i + 2 + direction]
+                    images[i, r, c] = total
+
+
+@_compiled
+def interleave(lanes: np.ndarray, margin: int, packed: np.ndarray) -> None:
+    """Copy (lanes, rows, columns) into (rows, `margin` + columns + more, lanes)."""
+    count, rows, columns = lanes.shape
+    for r in range(rows):
+        for first in range(0, columns, 128):
+            for lane in range(count):
+                source, target = lanes[lane, r, first:], packed[r, margin + first :, lane]
+                for c in range(min(128, columns - first)):
+                    target[c] = source[c]

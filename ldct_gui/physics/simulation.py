@@ -2,7 +2,10 @@
 
 import math
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -27,6 +30,7 @@ _VISIBLE_HU = -900
 def scan_images(images: Volume, settings: SimulationSettings, progress: Progress) -> Scan:
     """Project HU images and count photons. The reference is the FBP of the noise-free rays."""
     geometry = _scanner(images, settings)
+    project = _projector(geometry, settings)
     shape = (len(images), geometry.views, geometry.channels)
     per_mas = settings.photons_per_mas * (_bowtie(geometry) if settings.bowtie else np.ones(1))
     per_mas = per_mas.astype(np.float32)[None, None]
@@ -51,7 +55,7 @@ def scan_images(images: Volume, settings: SimulationSettings, progress: Progress
     for slab in progress.track(slabs(len(images), 4), "Simulating"):
         hu = images.values[slab]
         reference[slab, *inside] = np.maximum(hu - AIR_HU, 0) * (settings.water_per_mm / 1000)
-        clean = Projector(geometry).forward(reference[slab])
+        clean = project(reference[slab])
         reference[slab] = scan.calibrate(fbp(clean, geometry))
         for index, image, transmitted in zip(
             range(slab.start, slab.stop), hu, np.exp(-clean), strict=True
@@ -150,6 +154,18 @@ def _scanner(images: Volume, settings: SimulationSettings) -> Geometry:
         image_size=size,
         pixel_mm=pixel_mm,
     )
+
+
+def _projector(
+    geometry: Geometry, settings: SimulationSettings
+) -> Callable[[np.ndarray], np.ndarray]:
+    if settings.projector == "joseph":
+        return Projector(geometry).forward
+    if geometry.beam == "fan-arc" or not find_spec("astra"):
+        raise LdctError("ASTRA's projector needs astra-toolbox and a flat detector. Use joseph.")
+    from ldct_gui.physics.astra_methods import project
+
+    return partial(project, geometry=geometry)
 
 
 def _bowtie(geometry: Geometry) -> np.ndarray:

@@ -1,0 +1,23 @@
+"""A stand-in for the HU scale, for data that has no water calibration."""
+
+import numpy as np
+
+from ldct_gui.core.volume import AIR_HU, Volume
+
+
+def matter_level(attenuation: np.ndarray) -> float:
+    """The typical attenuation of an object, which stands in for water's."""
+    highest = np.quantile(attenuation, 0.995)
+    return float(np.median(attenuation[attenuation >= highest / 3])) if highest > 0 else 1.0
+
+
+class HuScale:
+    """Takes a volume's values to the scale that networks work on; HU stay as they are."""
+
+    def __init__(self, images: Volume) -> None:
+        is_hu = images.unit == "HU"
+        self.factor = 1.0 if is_hu else 1000 / matter_level(images.values[len(images) // 2])
+        self.offset = 0.0 if is_hu else AIR_HU
+
+    def to_hu(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(values, np.float32) * self.factor + self.offset

@@ -1,0 +1,84 @@
+"""The network for images whose projections are not at hand."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.scale import HuScale
+from ldct_gui.core.volume import Volume
+from ldct_gui.learning.pool import middle
+from ldct_gui.learning.sinogram_net import Widths, box_mean
+from ldct_gui.learning.stacks import REACH, brightness, closeness, neighbourhood, others, soften
+from ldct_gui.learning.unet import UNet
+from ldct_gui.learning.weights import Architecture
+from ldct_gui.physics.texture import measure_texture
+
+KEPT_NOISE = 0.25
+"""The share of the noise's amplitude that stays, so that the texture is that of a higher dose."""
+
+
+class ImageShape(Architecture, frozen=True):
+    widths: Widths = (32, 64, 96)
+
+
+class ImageNet(nn.Module):
+    """Estimates the noise-free image. Its change is in units of the noise, so it shrinks with it."""
+
+    def __init__(self, shape: ImageShape) -> None:
+        super().__init__()
+        self.unet = UNet(2 * REACH + 7, shape.widths)
+
+    def forward(self, stack: Tensor, facts: Tensor) -> Tensor:
+        """The middle slices of (batch, neighbourhood, rows, columns), in HU.
+
+        `facts` holds each one's `noise_facts` and its neighbours' closeness.
+        """
+        centre = middle(stack)
+        sd, frequency, correlation, near = facts[:, :, None, None, None].unbind(1)
+        present = near > 0
+        smooth = box_mean(centre)
+        parts = [(centre - smooth)[:, None], (smooth - box_mean(smooth, 9))[:, None]]
+        parts.append(others(stack).sub_(smooth[:, None]).mul_(present))
+        detail = soften(torch.cat(parts, dim=1).div_(sd + 1e-3), 12)
+        constants = [
+            (sd + 1).log() - math.log(30),
+            frequency * 10 - 2.3,
+            correlation * present * 2,
+            2 * near - 1,
+        ]
+        context = torch.cat(constants, dim=1).expand(-1, -1, *centre.shape[1:])
+        change = self.unet(detail, brightness(centre)[:, None], context)
+        return torch.addcmul(centre, sd[:, 0], change[:, 0])
+
+
+def noise_facts(hu: np.ndarray, index: int, slice_mm: float | None) -> list[float]:
+    """SD, mean frequency and correlation across slices of the noise in one slice of a stack."""
+    neighbour = neighbourhood(index, len(hu), slice_mm)[REACH + 1]
+    texture = measure_texture(hu[index], None if neighbour == index else hu[neighbour])
+    return [texture.sd, texture.frequency, texture.across_slices]
+
+
+def reconstructor(
+    network: ImageNet, images: Volume, floor_hu: float, progress: Progress
+) -> Callable[[slice], np.ndarray]:
+    """A function from slices to their denoised images. Noise below `floor_hu` stays."""
+    device, scale = next(network.parameters()).device, HuScale(images)
+    near = closeness(len(images), images.slice_mm)
+
+    def denoised(index: int) -> np.ndarray:
+        progress.check()
+        stack = scale.to_hu(images.values[neighbourhood(index, len(images), images.slice_mm)])
+        facts = noise_facts(stack, REACH, images.slice_mm if near else None)
+        removed = 1 - min(max(KEPT_NOISE, floor_hu / max(facts[0], 1e-6)), 1)
+        inputs = (
+            torch.tensor(x, dtype=torch.float32, device=device)[None]
+            for x in (stack, [*facts, near])
+        )
+        change = (network(*inputs)[0].cpu().numpy() - stack[REACH]) * (removed / scale.factor)
+        return images.values[index] + change
+
+    return lambda slices: np.stack([denoised(index) for index in range(len(images))[slices]])

@@ -1,0 +1,184 @@
+"""Training patches for the image networks, from a pool of slabs that is renewed as training goes.
+
+Preparing a slab costs far more than a step, so each serves many steps. Which slabs are in the
+pool depends only on the step, and memory doesn't grow with the amount of training data.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ldct_gui.core.scan import Case, Scan
+from ldct_gui.core.slabs import slabs
+from ldct_gui.core.volume import Volume
+from ldct_gui.learning.stacks import REACH, closeness, neighbourhood
+
+C = TypeVar("C", Scan, Volume)
+
+PATCH = 64
+_SLAB_SLICES = 12
+_POOL_PIXELS = 160 * 512**2
+_MOST_SLABS = 32
+_PIXELS_PER_STEP = 20_000
+_HELD_OUT_ONE_IN = 23
+_SHARE_IN_BODY = 0.85
+_SHARE_ALONE = 0.08
+_BODY_HU = -950
+
+
+@dataclass(frozen=True)
+class Slab:
+    """Neighbouring slices, prepared for a loss."""
+
+    planes: Tensor
+    """(kinds, slices, rows, columns); the first kind is an image in HU."""
+
+    facts: Tensor
+    """(slices, facts): numbers that the loss needs about each slice."""
+
+    slice_mm: float | None
+
+
+class Batch(NamedTuple):
+    planes: Tensor
+    """(patches, kinds, neighbourhood, side, side)"""
+
+    facts: Tensor
+    """(patches, facts), and then the neighbours' closeness."""
+
+    counted: Tensor
+    """(patches, side, side): 1 where a pixel's error counts."""
+
+
+@dataclass(frozen=True)
+class _Entry:
+    slab: Slab
+    held_out: Tensor
+    body: np.ndarray
+
+
+def pieces(cases: Sequence[C], seed: int) -> list[C]:
+    """The cases cut into short runs of slices, shuffled."""
+    cut = [
+        case.select(run)
+        for case in cases
+        for run in slabs(len(case), -(-len(case) // -(-len(case) // _SLAB_SLICES)))
+    ]
+    return [cut[i] for i in np.random.default_rng(seed).permutation(len(cut))]
+
+
+class Pool:
+    """`prepare` takes a piece's index and a generator for its noise, and returns its slab.
+
+    Scattered tiles of every piece are held out, for a score. Slabs that aren't `costly` are
+    renewed at once.
+    """
+
+    def __init__(
+        self,
+        parts: Sequence[Case],
+        prepare: Callable[[int, np.random.Generator], Slab],
+        seed: int,
+        *,
+        costly: bool = True,
+    ) -> None:
+        shapes = [
+            (len(part), *(part.geometry.image_size,) * 2)
+            if isinstance(part, Scan)
+            else part.values.shape
+            for part in parts
+        ]
+        pixels = np.mean([np.prod(shape) for shape in shapes])
+        self.side = min(PATCH, *(min(shape[1:]) for shape in shapes))
+        self.size = int(np.clip(_POOL_PIXELS / pixels, 2, _MOST_SLABS))
+        self.steps_per_slab = max(round(pixels / _PIXELS_PER_STEP), 10) if costly else 2
+        self.pieces, self.newest = len(parts), 0
+
+        @lru_cache(maxsize=self.size + 1)
+        def entry(number: int) -> _Entry:
+            piece = number % len(parts)
+            return _entry(prepare(piece, np.random.default_rng([seed, number, 1])), piece, side)
+
+        side, self.entry = self.side, entry
+
+    def draw(self, count: int, step: int, rng: np.random.Generator) -> Batch:
+        """Patches, mostly inside the body, randomly turned and mirrored."""
+        self.newest = step // self.steps_per_slab
+        numbers = range(max(self.newest - self.size + 1, 0), self.newest + 1)
+        entries = [self.entry(number) for number in numbers]
+        # Long slabs are drawn more often, but less than in proportion: variety matters too.
+        odds = np.sqrt([entry.slab.planes.shape[1] for entry in entries])
+        patches = []
+        for index in rng.choice(len(entries), count, p=odds / odds.sum()):
+            entry = entries[index]
+            _, slices, *shape = entry.slab.planes.shape
+            in_body = len(entry.body) and rng.random() < _SHARE_IN_BODY
+            centre = (
+                rng.choice(entry.body) + rng.integers(8, size=2) if in_body else rng.integers(shape)
+            )
+            alone = rng.random() < _SHARE_ALONE
+            planes, facts, held_out = self._cut(entry, int(rng.integers(slices)), centre, alone)
+            flips = [axis for axis in (-1, -2) if rng.random() < 0.5]
+            planes, counted = (
+                planes.flip(flips + [-3] * int(rng.integers(2))),
+                1 - held_out.flip(flips),
+            )
+            patches.append(
+                (planes.mT, facts, counted.mT) if rng.random() < 0.5 else (planes, facts, counted)
+            )
+        return Batch(*map(torch.stack, zip(*patches, strict=True)))
+
+    def held_out(self, most: int) -> Iterator[Batch]:
+        """Patches in which only held-out pixels count, from the slabs in the pool now."""
+        numbers = range(self.newest, max(self.newest - min(self.size, self.pieces), -1), -1)
+        places = [
+            (entry, index, centre)
+            for entry in map(self.entry, numbers)
+            for centre in _held_out_centres(entry, self.side // 2)
+            for index in range(entry.slab.planes.shape[1])
+        ]
+        places = places[:: -(-len(places) // most)]
+        for run in slabs(len(places), 8):
+            patches = [self._cut(*place, alone=False) for place in places[run]]
+            yield Batch(*map(torch.stack, zip(*patches, strict=True)))
+
+    def _cut(
+        self, entry: _Entry, index: int, centre: np.ndarray, alone: bool
+    ) -> tuple[Tensor, ...]:
+        slab = entry.slab
+        _, slices, *shape = slab.planes.shape
+        top, left = np.clip(centre - self.side // 2, 0, np.subtract(shape, self.side))
+        window = ..., slice(top, top + self.side), slice(left, left + self.side)
+        slice_mm = None if alone else slab.slice_mm
+        near = slab.facts.new_full((1,), closeness(slices, slice_mm))
+        planes = slab.planes[window][:, neighbourhood(index, slices, slice_mm)]
+        return planes, torch.cat([slab.facts[index], near]), entry.held_out[window]
+
+
+def _entry(slab: Slab, piece: int, side: int) -> _Entry:
+    image = slab.planes[0, slab.planes.shape[1] // 2]
+    rows, columns = (torch.arange(n, device=image.device) // (side // 2) for n in image.shape)
+    tiles = rows[:, None] * 5 + columns
+    middle = tiles[len(rows) // 2, len(columns) // 2]
+    shift = piece * 7 if min(image.shape) >= 4 * side else -middle
+    smooth = torch.nn.functional.avg_pool2d(image[None], 8)[0]
+    body = (smooth > _BODY_HU).nonzero().cpu().numpy() * 8
+    return _Entry(slab, ((tiles + shift) % _HELD_OUT_ONE_IN == 0).float(), body)
+
+
+def _held_out_centres(entry: _Entry, tile: int) -> np.ndarray:
+    """Centres of the held-out tiles that touch the body, or of all if none does."""
+    held = entry.held_out[::tile, ::tile].cpu().numpy() > 0
+    in_body = np.zeros_like(held)
+    in_body[*(entry.body // tile).T] = True
+    return np.argwhere(held & in_body if (held & in_body).any() else held) * tile + tile // 2
+
+
+def middle(stack: Tensor) -> Tensor:
+    """The slice that each neighbourhood is about."""
+    return stack[:, REACH]

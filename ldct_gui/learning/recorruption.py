@@ -1,0 +1,42 @@
+"""Second samples of a scan's noise, which stand in for clean data.
+
+If z is distributed like the noise in the counts I, then `I + a z` and `I - z / a` have
+uncorrelated noise, so a network can learn to predict the second from the first.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from ldct_gui.learning.rays import Measured
+
+AMOUNT = 0.3
+"""a: small keeps the inputs like real ones, large keeps the targets quiet."""
+
+CORRELATED_VIEWS = 4
+"""How many neighbouring views stay together when their noise is correlated."""
+
+
+def modelled_noise(rays: Measured, expected: Tensor, rng: np.random.Generator) -> Tensor:
+    """z for independent rays that are expected to count so many photons."""
+    generator = torch.Generator(expected.device).manual_seed(int(rng.integers(2**62)))
+    normal = torch.randn(expected.shape, generator=generator, device=expected.device)
+    return normal.mul_((expected + rays.electronic_variance).sqrt_())
+
+
+def split_view_noise(rays: Measured, group: int, rng: np.random.Generator) -> Tensor:
+    """z for any detector: where the even and the odd groups of views disagree, with random signs.
+
+    It has the true variance and the true correlation across channels and slices, and needs only
+    that groups of `group` views are independent. A fourth difference keeps the object out of it.
+    """
+    views = rays.counts.shape[1]
+    transmission = pad(rays.counts / rays.incident, (0, 0, 0, -views % group), mode="reflect")
+    groups = transmission.unflatten(1, (-1, group)).mean(2)
+    disagreement = pad(groups, (0, 0, 2, 2), mode="reflect").diff(4, dim=1) / math.sqrt(70)
+    signs = torch.tensor(rng.choice((-1.0, 1.0), (groups.shape[1], 1)), dtype=groups.dtype)
+    noise = (disagreement * signs.to(groups.device)).repeat_interleave(group, dim=1)
+    return noise[:, :views] * rays.incident

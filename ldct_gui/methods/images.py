@@ -1,0 +1,100 @@
+"""The networks that work on reconstructed images."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from pydantic import Field
+
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.model import Model
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.settings import ADVANCED
+from ldct_gui.core.training import TrainingSettings
+from ldct_gui.core.volume import Volume
+from ldct_gui.methods.method import SMALLEST_SIDE, DeviceSettings, Method, Recipe
+from ldct_gui.methods.validity import NOISE, image_properties
+
+if TYPE_CHECKING:
+    from ldct_gui.learning.task import Task
+
+
+class ImageSettings(DeviceSettings):
+    noise_floor_hu: Annotated[float, ADVANCED] = Field(5.0, ge=0, le=1000, title="Noise floor (HU)")
+    """Noise is not lowered below this level, so a series that is already clean stays as it is."""
+
+
+class RedTrainingSettings(TrainingSettings):
+    learning_rate: Annotated[float, ADVANCED] = Field(5e-4, gt=0, le=1)
+    """Highest step size. It falls to zero by the end."""
+
+    batch_size: Annotated[int, ADVANCED] = Field(2, ge=1, le=4096)
+    """Patches in each step."""
+
+
+def _image_task(
+    volumes: Sequence[Volume], settings: TrainingSettings, progress: Progress
+) -> "Task":
+    from ldct_gui.learning.image_task import image_task
+
+    return image_task(volumes, settings, progress)
+
+
+def _image_cnn(
+    images: Volume, settings: ImageSettings, model: Model | None, progress: Progress
+) -> Callable[[slice], np.ndarray]:
+    from ldct_gui.learning.image_net import ImageNet, ImageShape, reconstructor
+    from ldct_gui.learning.weights import restored
+    from ldct_gui.physics.tensors import pick_device
+
+    if min(images.values.shape[1:]) < SMALLEST_SIDE:
+        raise LdctError(f"image-cnn needs images of at least {SMALLEST_SIDE} pixels a side.")
+    network = restored(model, ImageShape, ImageNet, pick_device(settings.device))
+    return reconstructor(network, images, settings.noise_floor_hu, progress)
+
+
+def _red_task(volumes: Sequence[Volume], settings: TrainingSettings, progress: Progress) -> "Task":
+    from ldct_gui.learning.red_cnn import red_task
+
+    return red_task(volumes, settings)
+
+
+def _red_cnn(
+    images: Volume, settings: DeviceSettings, model: Model | None, progress: Progress
+) -> Callable[[slice], np.ndarray]:
+    from ldct_gui.learning.red_cnn import RedCnn, RedShape, reconstructor
+    from ldct_gui.learning.weights import restored
+    from ldct_gui.physics.tensors import pick_device
+
+    network = restored(model, RedShape, RedCnn, pick_device(settings.device))
+    return reconstructor(network, images, progress)
+
+
+IMAGE_CNN = Method(
+    name="image-cnn",
+    title="Image CNN",
+    summary="The choice for images without projections. It measures their noise by itself.",
+    domain="image",
+    settings=ImageSettings,
+    reconstruct=_image_cnn,
+    reach=2,
+    training=Recipe(
+        settings=TrainingSettings,
+        pairs="optional",
+        task=_image_task,
+        properties=image_properties,
+        stretch={NOISE: (0, 3)},
+    ),
+)
+
+RED_CNN = Method(
+    name="red-cnn",
+    title="RED-CNN",
+    summary="The field's usual comparator. Slow, and you must train it on high-dose pairs.",
+    domain="image",
+    settings=DeviceSettings,
+    reconstruct=_red_cnn,
+    training=Recipe(
+        settings=RedTrainingSettings, pairs="all", task=_red_task, properties=image_properties
+    ),
+)
