@@ -20,7 +20,7 @@ from ldct_gui.core.series import Listing, NeedsDescription, Series, Skipped
 from ldct_gui.core.volume import Volume
 from ldct_gui.io.arrays import read_images
 from ldct_gui.io.description_file import read_description
-from ldct_gui.io.discovery import find_series
+from ldct_gui.io.discovery import UNKNOWN_FORMAT, find_series
 
 AnyPath = str | os.PathLike[str]
 
@@ -199,7 +199,8 @@ def info(path: AnyPath, *, progress: Progress | None = None) -> dict[str, Any]:
             entries.append(entry | {"warnings": [*series.warnings, str(error)]})
         except LdctError as error:
             skipped.append(Skipped(series.path, str(error), is_faulty=True))
-    if not entries:
+    is_foreign = Path(path).is_file() and any(UNKNOWN_FORMAT in item.reason for item in skipped)
+    if not entries and (not skipped or is_foreign or any(item.is_faulty for item in skipped)):
         raise nothing_found(Listing((), tuple(skipped)), Path(path))
     reasons = [{"path": str(item.path), "reason": item.reason} for item in skipped]
     return {"series": entries, "skipped": reasons}

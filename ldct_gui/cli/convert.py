@@ -6,6 +6,7 @@ from ldct_gui.api import importing, loading, saving
 from ldct_gui.cli.console import progress_bars, warn
 from ldct_gui.cli.options import slice_range
 from ldct_gui.core.description import Description
+from ldct_gui.core.errors import LdctError
 from ldct_gui.core.outputs import check_free
 
 
@@ -55,9 +56,14 @@ def convert(
         Description(slice_mm=slice_mm, **{"correct_faults": True} if correct_faults else {})
     )
     with progress_bars() as progress:
-        given = stated if stated.model_fields_set else None
+        given = None if stated == Description() else stated
         listing = loading.list_series(source, description=given, progress=progress)
         chosen = loading.only_series(listing, source, series)
+        if given and not chosen.adjustable:
+            raise LdctError(
+                f"{source} is {chosen.format}, which is read as it is. Leave out --description, "
+                "--profile, --slice-mm and --correct-faults."
+            )
         wanted = slice_range(slices, chosen.shape[0])
         if save_profile:
             importing.save_profile(save_profile, importing.stated_description(chosen))

@@ -91,7 +91,7 @@ def _guess_images(raw: RawArray) -> tuple[Description | None, tuple[str, ...]]:
     middle = raw.read(raw.data, raw.description, slice(count // 2, count // 2 + 1))
     sample = middle[np.isfinite(middle)] if np.isfinite(middle).any() else np.zeros(1)
     low, high = np.quantile(sample, [0.005, 0.995])
-    if low < -30 and high < 35000:
+    if low < (-30 if rows == columns else -200):
         return Description(values="hu"), ()
     if rows != columns:
         return None, ()

@@ -14,6 +14,8 @@ from ldct_gui.io.description_file import FILE_KEYS
 from ldct_gui.io.npy_file import map_npy
 from ldct_gui.io.reading import NotCtData, noting, reading
 
+UNKNOWN_FORMAT = "is not in a format that ldct reads: DICOM, NIfTI, TIFF, .npy, HDF5 or MATLAB."
+
 _SIGNATURES = {
     "npy": b"\x93NUMPY",
     "matlab": b"MATLAB",
@@ -107,9 +109,7 @@ def _kind(path: Path) -> str:
             f"{path} is {'damaged, or not what its name says' if head else 'empty'}. "
             "Copy or export it again."
         )
-    raise NotCtData(
-        f"{path} is not in a format that ldct reads: DICOM, NIfTI, TIFF, .npy, HDF5 or MATLAB."
-    )
+    raise NotCtData(f"{path} {UNKNOWN_FORMAT}")
 
 
 def _list_file(path: Path, kind: str, found: _Found) -> list[Series]:

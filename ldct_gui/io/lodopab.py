@@ -37,7 +37,7 @@ def truth_path(observation: Path) -> Path | None:
 def read_observations(dataset: h5py.Dataset, path: Path) -> RawArray:
     """Counts, in a geometry that shows the patient as the DICOM source did.
 
-    LoDoPaB's x runs down the picture and its y to the right, so its angles are ours plus 90°.
+    In that picture LoDoPaB's y runs down, so its angles turn the other way from ours.
     """
     stored, reference = lazy(dataset), None
     if truth := truth_path(path):
@@ -54,8 +54,8 @@ def read_observations(dataset: h5py.Dataset, path: Path) -> RawArray:
         values="counts",
         axes="slices,views,channels",
         beam="parallel",
-        angle_start_deg=90 / views - 90,
-        angle_step_deg=180 / views,
+        angle_start_deg=-90 / views,
+        angle_step_deg=-180 / views,
         detector_pitch_mm=_WIDTH_MM * 2**0.5 / channels,
         detector_offset_channels=0,
         incident_photons=_PHOTONS,

@@ -11,6 +11,8 @@ _LEVELS = 24
 _MIN_RAYS = 200
 _BANDS = 16
 _MEDIAN_OF_SQUARED_NORMAL = 0.454936
+_MEDIAN_ERROR = 4.0
+"""Relative standard error of a level's variance, times the root of its number of rays."""
 
 
 @dataclass(frozen=True)
@@ -31,18 +33,22 @@ def fit_noise(signal: np.ndarray) -> NoiseFit | None:
     """
     if min(signal.shape[1:]) < 8:
         return None
-    signal = np.asarray(signal, np.float64)
+    signal = np.array(signal, np.float64)
+    for limit in (signal.min(), signal.max()):
+        if (is_clipped := signal == limit).mean() > 0.002:
+            signal[is_clipped] = np.nan
     along = np.diff(signal, 4, axis=1) / 70**0.5
     both = (np.diff(along, 2, axis=2) / 6**0.5).ravel() ** 2
     mean = signal
     for axis in (1, 1, 1, 1, 2, 2):
         mean = (np.delete(mean, 0, axis) + np.delete(mean, -1, axis)) / 2
     along = along[..., 1:-1]
-    flicker = np.median(along / np.maximum(mean, 1e-30), axis=2, keepdims=True)
+    flicker = np.median(np.nan_to_num(along / np.maximum(mean, 1e-30)), axis=2, keepdims=True)
     along, mean = (along - flicker * mean * (signal.shape[2] > 100)).ravel() ** 2, mean.ravel()
     if not (positive := mean[mean > 0]).size:
         return None
-    edges = np.geomspace(*np.quantile(positive, [0.002, 0.98]), _LEVELS)
+    lowest, *brightest = np.quantile(positive, [0.002, 0.7, 0.8, 0.9])
+    edges = np.sort([*np.geomspace(lowest, brightest[-1], _LEVELS - 2), *brightest[:-1]])
     level = np.where(mean > 0, np.searchsorted(edges, mean), -1)
     rows = []
     for number in range(_LEVELS + 1):
@@ -57,9 +63,19 @@ def fit_noise(signal: np.ndarray) -> NoiseFit | None:
         return None
     count, means, variances = count[usable], means[usable], variances[usable]
     gain, floor = _lower_line(means, variances, np.minimum(count, 20000))
-    blur = float(np.min(unblurred[usable] / variances * (1 + 3 / np.sqrt(count))))
-    blur = blur if blur > 1.15 else 1.0
+    # Air, where there is any, holds no trace of the object, and lies below that line.
+    shares = np.maximum(1 - floor / variances, 1e-3)
+    quietest = _lowest((variances - floor) / means, count * shares**2)
+    gain = float(np.clip(quietest, 0.7 * gain, gain))
+    blur = _lowest(unblurred[usable] / variances, count)
+    blur = blur if blur > 1.1 else 1.0
     return NoiseFit(gain * blur, floor * blur)
+
+
+def _lowest(values: np.ndarray, count: np.ndarray) -> float:
+    """The mean of those estimates that could be the lowest, given their numbers of rays."""
+    limit = np.min(values + np.abs(np.median(values)) * 3 * _MEDIAN_ERROR / np.sqrt(count))
+    return float(np.average(values[values <= limit], weights=count[values <= limit]))
 
 
 def _lower_line(means: np.ndarray, variances: np.ndarray, count: np.ndarray) -> tuple[float, float]:

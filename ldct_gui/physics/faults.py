@@ -73,7 +73,9 @@ def _spikes(sinogram: np.ndarray) -> np.ndarray:
     padded = np.pad(sinogram, 2, mode="reflect")
     rows, columns = np.add(np.nonzero(depth > 0.2), 1)
     patches = np.sort(sliding_window_view(padded, (5, 5))[rows, columns].reshape(-1, 25))
-    spikes[rows, columns] = depth[rows - 1, columns - 1] > 4 * (patches[:, -2] - patches[:, 1])
+    stands_out = patches[:, 1] - sinogram[rows, columns] > 4 * np.ptp(patches[:, 1:], axis=1)
+    # Starved rays all hold the same floor, beside which two photons would look like a spike.
+    spikes[rows, columns] = stands_out & (patches[:, 12] < patches[:, -1])
     return spikes
 
 

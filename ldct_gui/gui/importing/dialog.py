@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QFrame, QPlainTextEdit, QScrollArea, QWid
 from ldct_gui.api import importing
 from ldct_gui.core.description import Description
 from ldct_gui.core.errors import LdctError
-from ldct_gui.core.raw import HelicalScan
+from ldct_gui.core.raw import HelicalScan, RawArray
 from ldct_gui.core.series import Series
 from ldct_gui.gui.engine import Engine, Job
 from ldct_gui.gui.importing.form import DescriptionForm
@@ -112,7 +112,7 @@ class ImportDialog(QDialog):
         self._requested = description, index
         self._stop()
         self.import_button.setEnabled(False)
-        if missing := description.missing():
+        if isinstance(series.source, RawArray) and (missing := description.missing()):
             titles = [Description.model_fields[key].title or key for key in missing]
             self.form.show_estimates(description)
             self._fail(f"To see a preview, fill in: {', '.join(titles).lower()}.")

@@ -36,7 +36,12 @@ _FIELDS = (
 _FOR_IMAGES = {"values", "water_per_mm", "pixel_mm", "slice_mm"}
 _FOR_FANS = {"source_to_axis_mm", "source_to_detector_mm"}
 _FOR_HELIX = set(_FIELDS[_FIELDS.index("detector_offset_channels") :]) - {"incident_photons"}
-_LISTS = {"angle_step_deg": "angles_deg", "incident_photons": "incident_photons"}
+_UNSET = {"water_per_mm": "unknown", "slice_mm": "unknown", "angle_start_deg": "0"}
+_LISTS = {
+    "angle_start_deg": "angles_deg",
+    "angle_step_deg": "angles_deg",
+    "incident_photons": "incident_photons",
+}
 
 _declared: dict[str, Any] = {
     name: (Description.model_fields[name].annotation, Description.model_fields[name])
@@ -94,8 +99,8 @@ class DescriptionForm(QWidget):
                     text = f"list of {len(listed)}"
                 elif value is not None:
                     text = f"{value:.6g} (automatic)"
-                elif name == "water_per_mm":
-                    text = "unknown"
+                elif name in _UNSET:
+                    text = _UNSET[name]
                 else:
                     text = "needed" if name in found.missing() else "automatic"
                 editor.setPlaceholderText(text)
@@ -111,7 +116,7 @@ class DescriptionForm(QWidget):
         elif description.is_images:
             shown = _FOR_IMAGES
         else:
-            shown -= _FOR_FANS if description.beam == "parallel" else set()
+            shown -= _FOR_FANS if description.beam in (None, "parallel") else set()
             shown -= set() if description.values == "counts" else {"gain"}
         for rows in self.form.findChildren(QFormLayout):
             for name, editor in self.editors.items():

@@ -1,10 +1,13 @@
 """A sinogram and its reconstruction, with the tools that calibrate them."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSlider, QWidget
 
 from ldct_gui.api import importing
+from ldct_gui.core.planes import UNKNOWN_PLANE
 from ldct_gui.gui.viewing.marks import Marks
 from ldct_gui.gui.viewing.measuring import statistics
 from ldct_gui.gui.viewing.pane import ImagePane
@@ -85,7 +88,9 @@ class PreviewPanel(QWidget):
             tool.setEnabled(False)
 
     def _show_array(self, values: np.ndarray, name: str) -> None:
-        self.sinogram.show_picture(Picture(values=values, unit="", label=name))
+        filling = np.diag([1.0, 1.3 * values.shape[1] / values.shape[0]])
+        plane = replace(UNKNOWN_PLANE, to_screen=filling)
+        self.sinogram.show_picture(Picture(values=values, unit="", label=name, plane=plane))
         self.sinogram.view.fit_window(values)
 
     def _scroll(self, steps: int) -> None:

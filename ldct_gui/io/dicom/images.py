@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from pydicom.dataelem import DataElement
 from pydicom.dataset import Dataset
 
 from ldct_gui.core.frame import PatientFrame
@@ -100,10 +101,13 @@ def patient_label(header: Dataset) -> str | None:
 
 def details(header: Dataset) -> dict[str, str]:
     found = {label: header[keyword] for label, keyword in _DETAILS.items() if keyword in header}
-    return {
-        label: " ".join(map(str, item.value if item.VM > 1 else [item.value])).replace("^", " ")
-        for label, item in found.items()
-    }
+    return {label: _readable(element) for label, element in found.items()}
+
+
+def _readable(element: DataElement) -> str:
+    values = element.value if element.VM > 1 else [element.value]
+    text = " ".join(f"{value:g}" if element.VR == "DS" else str(value) for value in values)
+    return f"{text[:4]}-{text[4:6]}-{text[6:]}" if element.VR == "DA" else text.replace("^", " ")
 
 
 def _doubts(stack: list[Slice]) -> list[str]:
