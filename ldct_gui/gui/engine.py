@@ -30,6 +30,9 @@ class Job(QObject):
     def __init__(self, title: str, lane: LaneName, key: Hashable = None) -> None:
         super().__init__()
         self.title, self.lane, self.key = title, lane, key
+        self.quiet = lane == "screen"
+        """Its owner tells the user of a failure, so the window doesn't."""
+
         self.reports: deque[Report] = deque()
         self.progress = Progress(self.reports.append, wants_previews=lane == "training")
 
@@ -91,8 +94,8 @@ class Engine(QObject):
         super().__init__()
         self._jobs: dict[int, Job] = {}
         self._closed = False
-        self._lanes = {name: Lane() for name in get_args(LaneName)}
-        for lane in self._lanes.values():
+        self.lanes = {name: Lane() for name in get_args(LaneName)}
+        for lane in self.lanes.values():
             lane.began.connect(self._begin)
             lane.done.connect(self._end)
             lane.start()
@@ -125,14 +128,14 @@ class Engine(QObject):
         for job in self._jobs.values():
             job.cancel()
         self._jobs.clear()
-        for lane in self._lanes.values():
+        for lane in self.lanes.values():
             lane.queue.put(None)
             lane.wait()
 
     def _submit(self, job: Job, work: Work) -> Job:
         if not self._closed:
             self._jobs[id(job)] = job
-            self._lanes[job.lane].queue.put((id(job), work, job.progress))
+            self.lanes[job.lane].queue.put((id(job), work, job.progress))
             if not self._ticker.isActive():
                 self._ticker.start()
             self.job_added.emit(job)

@@ -69,7 +69,7 @@ class Opener(QObject):
 
         def find(progress: Progress) -> Series:
             series = only_series(list_series(path, progress=progress), path, source.key)
-            if callable(series.source):
+            if not series.adjustable:
                 raise LdctError(f"{series.format} files describe themselves fully.")
             return series
 

@@ -75,9 +75,8 @@ class MainWindow(QMainWindow):
             show_error(self, message)
 
     def _watch(self, job: Job) -> None:
-        if job.lane != "screen":
-            job.failed.connect(self.show_failure)
-            job.succeeded.connect(self._announce)
+        job.failed.connect(lambda message: None if job.quiet else self.show_failure(message))
+        job.succeeded.connect(self._announce)
 
     def _announce(self, outcome: object) -> None:
         if isinstance(outcome, Path):

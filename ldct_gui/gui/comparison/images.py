@@ -44,6 +44,8 @@ class ComparisonImages(ReadingPanel):
         self.measurements, self.profile = MeasurementTable(workspace), ProfilePlot(workspace)
         self._lay_out()
 
+        for control in (self._scale, self.left, self.right):
+            control.hide()
         self.mode.currentIndexChanged.connect(self.refresh)
         self.left.activated.connect(self.refresh)
         self.right.activated.connect(self._activate)

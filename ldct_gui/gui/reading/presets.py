@@ -3,8 +3,8 @@
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QWidget
 
 from ldct_gui.core.errors import LdctError
-from ldct_gui.gui.reading.corner_text import stored_window
 from ldct_gui.gui.state.choice import ORIGINAL
+from ldct_gui.gui.state.header import stored_window
 from ldct_gui.gui.state.pictures import picture_of
 from ldct_gui.gui.state.preferences import DEFAULT_PRESETS, WindowPreset
 from ldct_gui.gui.state.workspace import Workspace

@@ -4,12 +4,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QSplitter
 
 from ldct_gui.core.scan import Scan
-from ldct_gui.gui.reading.corner_text import corner_text
 from ldct_gui.gui.reading.measurements import MeasurementTable
 from ldct_gui.gui.reading.panel import ReadingPanel, annotated, present
 from ldct_gui.gui.reading.strength import DifferenceScale, StrengthControl
 from ldct_gui.gui.state.choice import ORIGINAL
 from ldct_gui.gui.state.entry import Entry
+from ldct_gui.gui.state.header import patient_lines, study_lines, technique_lines
 from ldct_gui.gui.state.pictures import difference, label_of, picture_of
 from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.viewing.pane import ImagePane
@@ -61,10 +61,29 @@ class Viewer(ReadingPanel):
         set_items(self.shown, [pane.title for pane in state.panes])
         self.shown.setCurrentIndex(state.active)
         self.table.setVisible(bool(state.marks))
-        picture = annotated(self.picture(entry, choice), **corner_text(self.workspace, entry))
+        picture = annotated(self.picture(entry, choice), **self._corners(entry))
         present(self.pane, picture, label_of(entry, choice))
         self._draw_removed(entry)
         self._draw_sinogram(entry)
+
+    def _corners(self, entry: Entry) -> dict[str, tuple[str, ...]]:
+        """Descriptions and dates may identify the patient too, so they are hidden with the name."""
+        workspace, case, state = self.workspace, entry.case, entry.state
+        if isinstance(case, Scan):
+            # A simulated scan's header gives the dose and kernel of its source, not its own.
+            geometry = case.geometry
+            facts: tuple[str, ...] = (f"{geometry.beam}, {geometry.views} × {geometry.channels}",)
+        else:
+            facts = technique_lines(case, None if state.axis else state.index)
+        made = workspace.results.layer(entry, state.choice).volume.provenance
+        if made and made.model_hash and not workspace.peeking:
+            facts += (f"Model {made.model_hash[:8]}",)
+        hidden = workspace.hide_identity
+        return {
+            "top_left": (() if hidden else patient_lines(entry.grid)) or (workspace.title(entry),),
+            "top_right": () if hidden else study_lines(entry.grid),
+            "bottom_right": facts,
+        }
 
     def _draw_removed(self, entry: Entry) -> None:
         choice, results = entry.state.choice, self.workspace.results

@@ -12,6 +12,7 @@ from ldct_gui.core.scan import Case
 from ldct_gui.gui.engine import Engine
 from ldct_gui.gui.state.choice import REFERENCE, Choice
 from ldct_gui.gui.state.entry import MAX_PANES, CaseState, Entry
+from ldct_gui.gui.state.header import patient_name
 from ldct_gui.gui.state.preferences import Preferences
 from ldct_gui.gui.state.results import Results
 from ldct_gui.gui.state.shelf import Shelf
@@ -54,7 +55,10 @@ class Workspace(QObject):
         return self.preferences.hide_identity
 
     def title(self, entry: Entry) -> str:
-        return ("" if self.hide_identity else entry.case.name) or f"Case {entry.number}"
+        """With the patient, as two patients' series often have the same description."""
+        names = dict.fromkeys((patient_name(entry.grid), entry.case.name))
+        title = "" if self.hide_identity else " · ".join(filter(None, names))
+        return title or f"Case {entry.number}"
 
     def panes(self) -> tuple[Choice, ...]:
         return self.current.state.panes if self.current else ()

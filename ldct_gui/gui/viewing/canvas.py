@@ -53,7 +53,7 @@ class Canvas(pg.GraphicsView):
         self.wipe = 0.5
         self.spare = 0
         self.outlined = False
-        self._hint = self._hint_label = ""
+        self.hint = self._hint_label = ""
         self._cells: list[tuple[QRectF, Mark]] = []
         self._summaries: dict[Mark, str] = {}
         self._item, self._other_item = SliceItem(), SliceItem()
@@ -77,7 +77,7 @@ class Canvas(pg.GraphicsView):
     def show_hint(self, text: str, label: str = "") -> None:
         """Words in place of a picture. The last one is dropped, as it would be stale."""
         self.picture = self.other = self.placement = None
-        self._hint, self._hint_label = text, label
+        self.hint, self._hint_label = text, label
         self._item.forget()
         self._other_item.forget()
         self.viewport().update()
@@ -122,7 +122,7 @@ class Canvas(pg.GraphicsView):
         else:
             painter.setPen(QColor(theme.MUTED))
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-            painter.drawText(self.rect().adjusted(16, 24, -16, -8), flags, self._hint)
+            painter.drawText(self.rect().adjusted(16, 24, -16, -8), flags, self.hint)
         self._paint_labels(painter)
         if self.outlined or self.hasFocus():
             painter.setPen(QColor(theme.ACCENT if self.outlined else theme.LINE))

@@ -1,0 +1,69 @@
+import pytest
+from PySide6.QtCore import Qt
+
+from ldct_gui.api.catalog import METHODS
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.simulation import SimulationSettings
+from ldct_gui.core.training import TrainingSettings
+from ldct_gui.gui.widgets.number_field import NumberField
+from ldct_gui.gui.widgets.settings_form import SettingsForm
+from ldct_gui.gui.widgets.table import Table
+from ldct_gui.metrics.scores import ScoreSettings
+
+KINDS = {SimulationSettings, ScoreSettings, *(method.settings for method in METHODS)}
+KINDS |= {method.training.settings for method in METHODS if method.training}
+
+pytestmark = pytest.mark.usefixtures("themed")
+
+
+@pytest.mark.parametrize("kind", sorted(KINDS, key=str), ids=lambda kind: kind.__name__)
+def test_every_setting_survives_its_form(kind):
+    assert SettingsForm(kind()).value() == kind()
+
+
+def test_small_large_and_long_numbers_survive():
+    settings = TrainingSettings(learning_rate=1.2345678e-7, minutes=570, seed=2**32 - 1, steps=7)
+    assert SettingsForm(settings).value() == settings
+
+
+@pytest.mark.parametrize(
+    ("text", "number"), [("0,5", 0.5), ("1e-4", 1e-4), (" 570 ", 570), ("0,001", 0.001), ("−3", -3)]
+)
+def test_numbers_as_people_type_them(text, number):
+    field = NumberField()
+    field.setText(text)
+    assert field.value() == number
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("minutes", "1,500", "1500 or 1.500"),
+        ("minutes", "nan", "Minutes"),
+        ("minutes", "", "not a number"),
+        ("batch_size", "2.5", "whole number"),
+        ("learning_rate", "7", "learning_rate"),
+    ],
+)
+def test_a_wrong_or_ambiguous_number_is_named_not_altered(name, text, words):
+    form = SettingsForm(TrainingSettings())
+    form.editors[name].setText(text)
+    with pytest.raises(LdctError, match=words):
+        form.value()
+
+
+def test_advanced_fields_start_folded():
+    form = SettingsForm(TrainingSettings())
+    assert form.editors["minutes"].isVisibleTo(form)
+    assert not form.editors["seed"].isVisibleTo(form)
+    form.unfold.click()
+    assert form.editors["seed"].isVisibleTo(form)
+
+
+def test_a_table_sorts_numbers_as_numbers_and_keeps_its_order():
+    table = Table()
+    table.set_rows(["Name", "Value"], [["a", (9, "9")], ["b", None], ["c", (10, "10")]])
+    table.horizontalHeader().setSortIndicator(1, Qt.SortOrder.DescendingOrder)
+    assert [row[0] for row in table.texts()] == ["c", "a", "b"]
+    table.set_rows(["Name", "Value"], [["a", (11, "11")], ["b", (12, "12")], ["c", (10, "10")]])
+    assert [row[0] for row in table.texts()] == ["b", "a", "c"]
