@@ -28,7 +28,7 @@ from ldct_gui.physics.phantoms import rods
 _MARGIN = 3
 """Slices that are scanned but not measured, so that a method has neighbours on both sides."""
 
-_INSERT_SLICES, _UNIFORM_SLICES = 16, 10
+_INSERT_SLICES, _UNIFORM_SLICES = 24, 10
 _PROTOCOL = {"kVp": "00180060", "kernel": "00181210", "thickness (mm)": "00180050"}
 
 

@@ -60,7 +60,7 @@ def _pages(report: Report) -> list[Figure]:
     for warning in report.warnings:
         sheet.paragraph(warning, "Warning")
     for number, section in enumerate(report.sections):
-        sheet.heading(section.title, 12, keep=3.0 if section.plots else 1.2)
+        sheet.heading(section.title, 12, keep=5.0 if section.plots else 1.6)
         sheet.paragraph(section.method)
         sheet.plots(section.plots)
         sheet.table(section.table)
@@ -97,7 +97,7 @@ class _Sheet:
 
     def paragraph(self, text: str, name: str = "") -> None:
         indent = 0.9 if name else 0.0
-        for line in textwrap.wrap(text, int((_TEXT_WIDTH - indent) / _CHARACTER)):
+        for line in textwrap.wrap(text, int(1.08 * (_TEXT_WIDTH - indent) / _CHARACTER)):
             top = self.take(0.15)
             self._write(0, top, name, bold=True)
             self._write(indent, top, line)
@@ -109,7 +109,7 @@ class _Sheet:
         titles = [column.title for column in table.columns]
         rows = [[c.text(v) for c, v in zip(table.columns, r, strict=True)] for r in table.rows]
         widths = [
-            max(map(len, cells)) * _CHARACTER + 0.12 for cells in zip(titles, *rows, strict=True)
+            max(map(len, cells)) * _CHARACTER + 0.17 for cells in zip(titles, *rows, strict=True)
         ]
         first = _TEXT_WIDTH - sum(widths[1:])
         rights = list(itertools.accumulate(widths[1:], initial=first))[1:]
@@ -120,10 +120,10 @@ class _Sheet:
             self._write(0, top, name, 7.5, is_header)
             for right, cell in zip(rights, cells[1:], strict=True):
                 self._write(right, top, cell, 7.5, is_header or cell == "no", "right")
-            y, xs = 1 - (self._top - 0.025) / _HEIGHT, (_MARGIN / _WIDTH, 1 - _MARGIN / _WIDTH)
+            y, xs = 1 - (self._top - 0.035) / _HEIGHT, (_MARGIN / _WIDTH, 1 - _MARGIN / _WIDTH)
             self.pages[-1].add_artist(Line2D(xs, (y, y), lw=0.4, c="0" if is_header else "0.85"))
 
-        self._top += 0.08
+        self.take(0.08, keep=0.17 * min(len(rows), 10) + 0.45)
         line(titles, True)
         for row in rows:
             pages = len(self.pages)

@@ -69,16 +69,24 @@ def noise_spectrum(images: np.ndarray, region: Roi, pixel_mm: float) -> NoiseSpe
     if not patches:
         raise LdctError(f"The noise ROI holds no {PATCH_MM:g} mm square. Make it larger.")
     power = np.abs(fft.fft2(detrended(np.concatenate(patches)))) ** 2 * (pixel_mm / side) ** 2
-    return NoiseSpectrum(fft.fftshift(power.mean(axis=0)), pixel_mm)
+    # Detrending also takes a known share of the noise at the lowest frequencies: put it back.
+    taken = np.abs(fft.fft2(_trends(side).reshape(-1, side, side), norm="ortho")) ** 2
+    kept = 1 - taken.sum(axis=0)
+    kept[0, 0] = np.inf
+    return NoiseSpectrum(fft.fftshift(power.mean(axis=0) / kept), pixel_mm)
 
 
 def detrended(patches: np.ndarray) -> np.ndarray:
     """Square patches, each less its best second-order polynomial."""
-    side = patches.shape[-1]
-    y, x = np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j].reshape(2, -1)
-    basis, _ = np.linalg.qr(np.column_stack([x**0, x, y, x * x, x * y, y * y]))
-    flat = patches.reshape(-1, side * side)
-    return (flat - flat @ basis @ basis.T).reshape(patches.shape)
+    trends = _trends(patches.shape[-1])
+    flat = patches.reshape(-1, trends.shape[1])
+    return (flat - flat @ trends.T @ trends).reshape(patches.shape)
+
+
+def _trends(side: int) -> np.ndarray:
+    """Orthonormal polynomials up to the second order, (6, side * side)."""
+    y, x = np.indices((side, side)).reshape(2, -1) / side
+    return np.linalg.qr(np.column_stack([x**0, x, y, x * x, x * y, y * y]))[0].T
 
 
 def blurred(images: np.ndarray, sigma_pixels: float) -> np.ndarray:

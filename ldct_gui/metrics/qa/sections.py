@@ -13,7 +13,7 @@ from ldct_gui.metrics.qa.resolution import RELIABLE_CNR
 from ldct_gui.metrics.qa.settings import CommissioningSettings
 
 _NAME, _INSERT = Column("name", "Images"), Column("insert", "Insert")
-_PASSES = Column("within_limits", "Within limits")
+_PASSES = Column("within_limits", "In limits")
 _FREQUENCY = "Frequency (1/mm)"
 
 
@@ -21,12 +21,12 @@ def phantom_sections(
     found: Sequence[Measurement], layout: Layout, settings: CommissioningSettings
 ) -> list[Section]:
     """The summary and then each test. The first measurement is the original's."""
-    sections = [_summary(found, layout, settings), _accuracy(found, settings), _resolution(found)]
+    limited, others = [_accuracy(found, settings)], [_resolution(found)]
     if layout.uniform_slices is not None:
-        sections.insert(2, _uniformity(found, settings))
-        sections.insert(3, _noise(found))
-        sections.append(_detectability(found, settings))
-    return sections
+        limited.append(_uniformity(found, settings))
+        others = [_noise(found), *others, _detectability(found, settings)]
+    failing = {row[0] for section in limited for row in section.table.rows if not row[-1]}
+    return [_summary(found, layout, settings, failing), *limited, *others]
 
 
 def _task_insert(original: Measurement) -> str:
@@ -49,16 +49,20 @@ def _edge_difference(each: Measurement) -> float | None:
 
 
 def _summary(
-    found: Sequence[Measurement], layout: Layout, settings: CommissioningSettings
+    found: Sequence[Measurement],
+    layout: Layout,
+    settings: CommissioningSettings,
+    failing: set[Cell],
 ) -> Section:
     original, insert = found[0], _task_insert(found[0])
     columns = (
         _NAME,
         Column("noise_hu", "Noise (HU)"),
-        Column("largest_shift_hu", "Worst shift (HU)"),
-        Column("edge_minus_centre_hu", "Edge − centre (HU)"),
-        Column("ttf50_per_mm", "TTF 50% (1/mm)", 3),
+        Column("largest_shift_hu", "Shift (HU)"),
+        Column("edge_minus_centre_hu", "Edge (HU)"),
+        Column("ttf50_per_mm", "TTF50 (1/mm)", 3),
         Column("d_prime", "d′", 2),
+        _PASSES,
     )
     rows = [
         (
@@ -68,6 +72,7 @@ def _summary(
             _edge_difference(each),
             each.transfers[insert].frequency_at(0.5),
             _d_prime(each, insert, settings.task_mm, settings.task_hu),
+            each.name not in failing,
         )
         for each in found
     ]
@@ -84,8 +89,9 @@ def _summary(
         title="Summary",
         method=(
             "Each method stands beside the original and a Gaussian blur of the original with the "
-            "same noise: it does more than blur only where it beats that row. Shift is the change "
-            f"of an insert's value. TTF and d′ are from the {insert} insert, for a disc of "
+            "same noise: it does more than blur only where it beats that row. Shift is the worst "
+            "change of an insert's value, and edge the worst difference from the centre. "
+            f"TTF and d′ are from the {insert} insert, for a disc of "
             f"{settings.task_mm:g} mm and {settings.task_hu:g} HU. Less noise is no proof that "
             "dose can be saved."
         ),

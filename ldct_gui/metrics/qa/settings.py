@@ -29,7 +29,7 @@ class CommissioningSettings(Settings):
     task_hu: Annotated[float, ADVANCED] = Field(10.0, gt=0, le=2000, title="Task disc (HU)")
     """Contrast of that disc."""
 
-    four_rod_slices: Annotated[int, ADVANCED] = Field(40, ge=12, le=400, title="Four-rod slices")
+    four_rod_slices: Annotated[int, ADVANCED] = Field(60, ge=12, le=400, title="Four-rod slices")
     """Slices at each dose. Four times as many halve the uncertainty."""
 
     seed: Annotated[int, ADVANCED] = Field(0, ge=0)

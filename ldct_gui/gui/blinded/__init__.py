@@ -1,0 +1,1 @@
+"""Reading without knowing which method made which images."""
