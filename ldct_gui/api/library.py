@@ -91,6 +91,12 @@ def training_output(token: str) -> Path:
     return user_folder() / "training" / token / f"model{SUFFIX}"
 
 
+def unfinished_trainings(file_name: str) -> list[Path]:
+    """The file of this name beside each unfinished training's output, oldest first."""
+    paths = (user_folder() / "training").glob(f"*/{file_name}")
+    return sorted(paths, key=lambda path: path.stat().st_mtime)
+
+
 def discard_training(token: str) -> None:
     shutil.rmtree(training_output(token).parent, ignore_errors=True)
 

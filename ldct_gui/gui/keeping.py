@@ -6,12 +6,10 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ldct_gui.api.catalog import method_named
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Case
-from ldct_gui.gui.state.saved import Layout, SavedCase, SavedWorkspace, new_autosave
-from ldct_gui.gui.state.trainings import Run
+from ldct_gui.gui.state.saved import Layout, SavedCase, SavedWorkspace, autosaves, new_autosave
 from ldct_gui.gui.state.workspace import Workspace
 
 AUTOSAVE_MS = 2000
@@ -27,6 +25,8 @@ class Keeper(QObject):
         self._path: Path | None = None
         self._written: SavedWorkspace | None = None
         self._loading = 0
+        self._is_newest = False
+        self._first: object = _work(SavedWorkspace())
         self.timer = QTimer(self, interval=AUTOSAVE_MS)
         self.timer.timeout.connect(self.autosave)
         self.timer.start()
@@ -35,10 +35,10 @@ class Keeper(QObject):
         return SavedWorkspace.of(self._workspace, self._layout())
 
     def autosave(self) -> None:
-        """Not while one is half restored, and not before there is anything to keep."""
+        """Not while one is half restored, and not before there is anything new to keep."""
         now = self.snapshot()
-        is_blank = not (self._written or now.cases or now.trainings)
-        if self._loading or is_blank or now == self._written:
+        is_old = self._path is None and _work(now) == self._first
+        if self._loading or is_old or now == self._written:
             return
         try:
             self._path = self._path or new_autosave()
@@ -50,17 +50,12 @@ class Keeper(QObject):
     def restore(self, path: Path) -> None:
         """Replace the open cases. They stay under Earlier workspaces."""
         saved, workspace = SavedWorkspace.read(path), self._workspace
-        for plan in saved.trainings:
-            method_named(plan.method)
         self.autosave()
+        self._is_newest = autosaves()[:1] == [path]
         self._path = self._written = None
         for entry in list(workspace.entries):
             workspace.close(entry)
         workspace.scoring = saved.scoring
-        known = {run.plan.token for run in workspace.trainings.runs}
-        for plan in saved.trainings:
-            if plan.token not in known:
-                workspace.trainings.add(Run(plan))
         for number, case in enumerate(saved.cases):
             job = workspace.engine.start("Restoring the workspace", partial(_load, case))
             job.succeeded.connect(partial(self._add, case, number == saved.current))
@@ -76,8 +71,17 @@ class Keeper(QObject):
     def _count_down(self) -> None:
         self._loading -= 1
         workspace = self._workspace
-        if not self._loading and workspace.entries and not workspace.current:
+        if self._loading:
+            return
+        if workspace.entries and not workspace.current:
             workspace.select(workspace.entries[0])
+        if self._is_newest:
+            # A copy of it would only push an earlier workspace off the list.
+            self._first = _work(self.snapshot())
+
+
+def _work(saved: SavedWorkspace) -> object:
+    return (saved.cases, saved.current, saved.scoring, saved.layout.panel) if saved.cases else ()
 
 
 def _load(saved: SavedCase, progress: Progress) -> Case:

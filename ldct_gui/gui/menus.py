@@ -22,7 +22,7 @@ _MENUS = {
     "&File": "open_folder open_files recent demo adjust_import close_case | open_workspace earlier "
     "save_workspace | export export_anonymous export_scan send | figure table picture | quit",
     "&Edit": "undo redo | add_box add_circle add_length next_mark delete_mark clear_marks",
-    "&View": "viewer training comparison | windows presets | zoom_in zoom_out "
+    "&View": "viewer training comparison | windows presets | next_plane zoom_in zoom_out "
     f"{' '.join(TURNS)} invert reset | cine text smooth hide_identity",
     "&Process": "enhance methods method_settings remove_pane | simulate | library",
     "&Tools": f"{' '.join(TOOLS)} | commissioning blinded",

@@ -29,8 +29,8 @@ class ShortcutSheet(FormDialog):
         mouse, keys, editors = QFormLayout(), QFormLayout(), {}
         for gesture, effect in GESTURES.items():
             mouse.addRow(label(gesture, "hint", wrap=False), label(effect, wrap=False))
-        for name, action in commands.actions.items():
-            editor = editors[name] = QKeySequenceEdit(action.shortcut())
+        for name in sorted(commands.actions, key=lambda name: _rank(commands.default_keys[name])):
+            editor = editors[name] = QKeySequenceEdit(commands[name].shortcut())
             editor.setMaximumSequenceLength(1)
             editor.setClearButtonEnabled(True)
             keys.addRow(commands.title(name), editor)
@@ -63,3 +63,8 @@ class ShortcutSheet(FormDialog):
         super().__init__(parent, "Shortcuts", "Keep", keep, sides)
         self.editors = editors
         self.ok.setFocus()
+
+
+def _rank(key: str) -> tuple[bool, ...]:
+    """Reading keys first, then presets and menu keys, then commands without a key."""
+    return not key, "Ctrl" in key, key.isdigit()

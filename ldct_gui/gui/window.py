@@ -94,7 +94,8 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(title.replace("[*]", "[*][*]"))
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
-        if not event.isAutoRepeat():
+        held = self.commands["peek"].shortcut()
+        if not event.isAutoRepeat() and not held.isEmpty() and event.key() == held[0].key():  # type: ignore[index]
             self.workspace.peek(False)
 
     def changeEvent(self, event: QEvent) -> None:

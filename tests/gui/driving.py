@@ -85,13 +85,13 @@ def show(window, case):
 def until(condition, seconds=120):
     """Unlike qtbot's wait, a real event loop lets the engine's threads run at full speed."""
     loop, poll, limit = QEventLoop(), QTimer(interval=5), QTimer(singleShot=True)
-    poll.timeout.connect(lambda: condition() and loop.quit())
+    poll.timeout.connect(lambda: condition() and loop.exit(1))
     limit.timeout.connect(loop.quit)
     poll.start()
     limit.start(seconds * 1000)
-    loop.exec()
+    held = loop.exec()
     poll.stop()
-    assert condition()
+    assert held, "timed out"
 
 
 def settle(window):

@@ -95,10 +95,19 @@ def test_the_upside_down_pancreas_series_shows_the_spleen_under_l_and_the_spine_
     window, real_data
 ):
     show(window, load(real_data / "ct" / "train" / "pancreas-0001", slices=slice(170, 171)))
-    pane, view = window.panels.viewer.pane, window.workspace.view
-    view.set_window(2, 400)
-    assert white_spot_mm(pane)[1] > 10
-    # At this level only the spleen and the vessels are white; the liver is darker.
-    view.set_window(2, 125)
-    assert white_spot_mm(pane)[0] > 20
+    pane = window.panels.viewer.pane
+    greys, middle, scale = (
+        rendered(pane),
+        pane.placement.area.center(),
+        pane.placement.pixels_per_mm,
+    )
+
+    def grey(right_mm, down_mm):
+        row, column = round(middle.y() + down_mm * scale), round(middle.x() + right_mm * scale)
+        return greys[row - 4 : row + 5, column - 4 : column + 5].mean()
+
+    aorta, spleen, spine = (11, 28), (73, 59), (0, 62)
+    for right_mm, down_mm in (aorta, spleen):
+        assert grey(right_mm, down_mm) > grey(-right_mm, down_mm) + 15
+    assert grey(*spine) > grey(0, -62) + 40
     assert pane.placement.edge_letters() == ("R", "L", "A", "P")

@@ -149,6 +149,16 @@ def test_slabs_project_while_marks_measure_the_thin_slice(window, pane):
     assert np.array_equal(pane.picture.measured, values[15])
 
 
+def test_another_plane_passes_through_the_selected_mark(window, pane):
+    window.workspace.marks.add("circle", (31, 12), (33, 12), pane.picture)
+    QTest.keyClick(pane, Key.Key_X)
+    assert np.array_equal(pane.picture.values, window.workspace.current.case.values[:, 12])
+    QTest.keyClick(pane, Key.Key_Delete)
+    assert len(window.workspace.marks.items) == 1
+    QTest.keyClick(pane, Key.Key_X)
+    assert np.array_equal(pane.picture.values, window.workspace.current.case.values[:, :, 31])
+
+
 def test_cine_loops(window, pane):
     window.workspace.go_to(29)
     QTest.keyClick(pane, Key.Key_P)
@@ -168,7 +178,7 @@ def test_enhance_strength_held_key_and_what_was_removed(window):
     viewer.strength.slider.setValue(25)
     assert window.engine.idle
     assert np.allclose(pane.picture.values, 0.75 * plain + 0.25 * full, atol=0.01)
-    assert pane.label.endswith("25%")
+    assert pane.label.startswith("PROCESSED 25%")
     viewer.show_removed.click()
     assert np.allclose(viewer.removed.picture.values, 0.25 * (plain - full), atol=0.01)
     assert viewer.removed.picture.levels == (-100, 100)
@@ -226,12 +236,10 @@ def test_hiding_identity_covers_corners_titles_lists_and_recent_files(window, tm
     def words():
         recent = window.menus.submenus["recent"]
         recent.aboutToShow.emit()
-        case, trained = window.panels.cases.item(0), window.panels.training.setup.cases.item(0, 0)
+        case = window.panels.cases.item(0)
         corners = str(window.panels.viewer.pane.picture.corners)
         listed = [action.text() for action in recent.actions()]
-        return str(
-            [corners, window.windowTitle(), case.text(), case.toolTip(), trained.text(), listed]
-        )
+        return str([corners, window.windowTitle(), case.text(), case.toolTip(), listed])
 
     assert all(secret in words() for secret in ("Zebedee Marker", "MARKER-17", "2024-02-29"))
     window.commands["picture"].trigger()

@@ -6,7 +6,6 @@ from ldct_gui.api.catalog import load_model
 from ldct_gui.api.library import read_library, training_output
 from ldct_gui.api.saving import save
 from ldct_gui.api.training import checkpoint_path
-from ldct_gui.gui.state.saved import autosaves
 from ldct_gui.gui.training.case_table import PARTNER, USE
 from ldct_gui.gui.training.library import LibraryDialog
 from ldct_gui.gui.widgets.dialog import FormDialog
@@ -98,8 +97,6 @@ def test_stop_the_queue_closing_and_resuming_after_a_restart(open_window, tmp_pa
     before = steps_kept(long)
 
     window = open_window()
-    window.tasks.restore(autosaves()[0])
-    settle(window)
     (run,) = window.workspace.trainings.runs
     window.panels.training.monitor.resume.click()
     until(lambda: run.advance and run.advance.done)

@@ -83,3 +83,11 @@ def test_damaged_preferences_are_set_aside(home, open_window):
     (home / "preferences.json").write_text("{")
     assert len(open_window().workspace.preferences.presets) == 5
     assert (home / "preferences.damaged").read_text() == "{"
+
+
+def test_a_file_is_replaced_only_after_asking(worked_in, tmp_path):
+    (path := tmp_path / "mine.ldct").write_text("precious")
+    worked_in.commands["save_workspace"].trigger()
+    choose_file(worked_in, tmp_path / "mine")
+    assert "Replace" in message(worked_in)
+    assert path.read_text() == "precious"

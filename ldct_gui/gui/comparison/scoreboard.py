@@ -93,6 +93,7 @@ class Scoreboard(QWidget):
                 job.failed.connect(self.convention.setText)
             else:
                 job = engine.start("Scoring every slice", scoring.work())
+                job.cancelled.connect(partial(self._give_up, job))
             self._job = job
             job.succeeded.connect(partial(self._keep, scoring))
             job.ended.connect(partial(self._forget, job))
@@ -102,6 +103,11 @@ class Scoreboard(QWidget):
         if self._scoring and scoring.key == self._scoring.key:
             self.convention.setText(comparison.convention)
             self.changed.emit()
+
+    def _give_up(self, job: Job) -> None:
+        """The user stopped it, so it must not start again by itself."""
+        if job is self._job:
+            self.scope.setCurrentIndex(THIS_SLICE)
 
     def _forget(self, job: Job) -> None:
         if job is self._job:
@@ -120,6 +126,8 @@ class Scoreboard(QWidget):
             made = layer.volume.provenance if pane.kind == "method" else None
             seconds = _cell(made.seconds_per_slice if made else None, ".3f")
             note = "Trained on this patient: scores flatter it" if layer.trained_on else ""
+            if not scores and len(indices) > 1:
+                note = f"Working: {layer.done.sum()} of {len(indices)} slices are computed"
             for place, each in lines:
                 cells = _score_cells(each, names, entry.grid.unit)
                 rows.append([pane.full_title, place, *cells, seconds, note])

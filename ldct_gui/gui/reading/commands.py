@@ -61,6 +61,7 @@ def _add_moves(commands: Commands, workspace: Workspace) -> None:
     for name, key, step in (("next", "Right", 1), ("previous", "Left", -1)):
         run = partial(_step_pane, workspace, step)
         commands.add(f"{name}_pane", f"{name.capitalize()} method", run, key, scope="pane")
+    commands.add("next_plane", "Next plane", partial(_next_plane, workspace), "X")
     commands.add("zoom_in", "Zoom in", partial(workspace.view.zoom_by, 1.25), "+")
     commands.add("zoom_out", "Zoom out", partial(workspace.view.zoom_by, 0.8), "-")
 
@@ -120,6 +121,11 @@ def _step_pane(workspace: Workspace, step: int) -> None:
         workspace.update(active=(entry.state.active + step) % len(entry.state.panes))
 
 
+def _next_plane(workspace: Workspace) -> None:
+    if workspace.current:
+        workspace.set_axis((workspace.current.state.axis + 1) % 3)
+
+
 def _picture(workspace: Workspace) -> Picture | None:
     entry = workspace.current
     picture = picture_of(workspace.results, entry, ORIGINAL) if entry else None
@@ -140,10 +146,10 @@ def _next_mark(workspace: Workspace) -> None:
     marks = workspace.marks
     if marks.items:
         number = 0 if marks.selected is None else (marks.selected + 1) % len(marks.items)
-        marks.select(number)
         workspace.update(axis=marks.items[number].axis)
         if (index := marks.items[number].index) is not None:
             workspace.go_to(index)
+        marks.select(number)
 
 
 def _nudge(workspace: Workspace, step: tuple[int, int]) -> None:
@@ -151,12 +157,12 @@ def _nudge(workspace: Workspace, step: tuple[int, int]) -> None:
     if not (picture := _picture(workspace)):
         return
     direction_mm = np.transpose(view.display.turn) @ step
-    if marks.selected is None:
+    if marks.chosen is None:
         distance_mm = max(picture.values.shape) * max(picture.plane.pixel_mm) / 20
         centre = view.display.centre_mm + direction_mm * distance_mm / view.display.zoom
         view.adjust(centre_mm=tuple(centre.tolist()))
     else:
         pixels = np.linalg.solve(picture.plane.to_screen, direction_mm)
         moved = np.round(pixels / np.abs(pixels).max()).tolist()
-        marks.replace_selected(marks.items[marks.selected].moved(*moved))
+        marks.replace_selected(marks.chosen.moved(*moved))
         marks.commit()

@@ -64,7 +64,7 @@ class ProfilePlot(Plot):
 
     def refresh(self) -> None:
         marks, pictures, curves = self._workspace.marks, _pictures(self._workspace), {}
-        preferred = () if marks.selected is None else (marks.items[marks.selected],)
+        preferred = [marks.chosen] if marks.chosen else []
         for title, picture in pictures.items():
             for mark in (*marks.items, *preferred):
                 if mark.kind == "length" and mark.is_on(picture):

@@ -49,6 +49,7 @@ class ReadingPanel(QWidget):
 
     def new_pane(self) -> ImagePane:
         pane = ImagePane(self.workspace.view, self.workspace.marks)
+        self.workspace.current_changed.connect(lambda: pane.show_hint(""))
         pane.scrolled.connect(self.workspace.scroll)
         pane.menu_requested.connect(self.menu_requested)
         return pane

@@ -46,7 +46,7 @@ class SliceBar(QWidget):
         self.setLayout(row(*parts, label("mm", "hint"), grow=self.slider))
 
         self.slider.valueChanged.connect(workspace.go_to)
-        self.plane.activated.connect(self._set_plane)
+        self.plane.activated.connect(workspace.set_axis)
         self.slab.activated.connect(self._set_slab)
         self.thickness.editingFinished.connect(self._set_slab)
         self.play.toggled.connect(self._set_cine)
@@ -85,10 +85,6 @@ class SliceBar(QWidget):
             self.plane.setCurrentIndex(state.axis)
             self.slab.setCurrentIndex(self.slab.findData(state.slab))
             self.thickness.setEnabled(state.slab != "thin")
-
-    def _set_plane(self, axis: int) -> None:
-        self._workspace.view.reset()
-        self._workspace.update(axis=axis)
 
     def _set_slab(self) -> None:
         if entry := self._workspace.current:

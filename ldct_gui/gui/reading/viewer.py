@@ -1,8 +1,12 @@
 """The viewer: one large image, with the sinogram or what was removed beside it."""
 
+from dataclasses import replace
+
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QSplitter
 
+from ldct_gui.core.planes import UNKNOWN_PLANE
 from ldct_gui.core.scan import Scan
 from ldct_gui.gui.reading.measurements import MeasurementTable
 from ldct_gui.gui.reading.panel import ReadingPanel, annotated, present
@@ -35,7 +39,10 @@ class Viewer(ReadingPanel):
         self._sinogram_of: tuple[Scan, int] | None = None
         self.table = MeasurementTable(workspace)
 
-        self.stage.setLayout(row(self.pane, self.removed, self.sinogram))
+        panes = row(self.pane, self.removed, self.sinogram)
+        for number in range(panes.count()):
+            panes.setStretch(number, 1)
+        self.stage.setLayout(panes)
         self.stage.setFocusProxy(self.pane)
         self.splitter = QSplitter(Qt.Orientation.Vertical)
         self.splitter.addWidget(boxed(column(self.stage, self.slice_bar, grow=self.stage)))
@@ -47,6 +54,8 @@ class Viewer(ReadingPanel):
         controls = row(self.shown, self.strength, None, self._scale, *toggles)
         self.setLayout(column(controls, self.warnings, self.splitter, grow=self.splitter, margin=6))
 
+        for optional in (self.removed, self.sinogram, self.table, self._scale):
+            optional.hide()
         for toggle in toggles:
             toggle.setCheckable(True)
             toggle.toggled.connect(self.refresh)
@@ -109,12 +118,15 @@ class Viewer(ReadingPanel):
         elif (scan, index) != self._sinogram_of:
             values = scan.select(slice(index, index + 1)).line_integrals()[0]
             if not self._sinogram_of or self._sinogram_of[0] is not scan:
+                self.sinogram.view.reset()
                 self.sinogram.view.fit_window(values)
             self._sinogram_of = scan, index
             axes = f"{scan.geometry.views} views down", f"{scan.geometry.channels} channels across"
             title = f"Sinogram of slice {index + 1} · line integrals"
+            square = replace(UNKNOWN_PLANE, to_screen=np.diag(values.shape))
+            corners = Corners(bottom_right=axes)
             self.sinogram.show_picture(
-                Picture(values=values, unit="", label=title, corners=Corners(bottom_right=axes))
+                Picture(values=values, unit="", plane=square, label=title, corners=corners)
             )
 
     def _maximise(self) -> None:

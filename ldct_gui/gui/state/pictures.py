@@ -61,14 +61,14 @@ def difference(picture: Picture, minus: Picture, limit: float, label: str) -> Pi
 def label_of(entry: Entry, choice: Choice) -> str:
     case = entry.case
     if choice.kind == "method":
-        return f"PROCESSED · {choice.title} · {choice.strength:.0%}"
+        return f"PROCESSED {choice.strength:.0%} · {choice.title}"
     if choice.kind == "reference":
         is_truth = isinstance(case, Scan) and case.reference is not None
         return "Reference" if is_truth else "Reference · high-dose partner"
     if isinstance(case, Scan):
-        return f"Original · ramp FBP of a {case.origin} scan"
+        return f"Original · ramp FBP, {case.origin}"
     if made := case.provenance:
-        return f"PROCESSED before it was opened · {made.method} · {made.strength:.0%}"
+        return f"PROCESSED {made.strength:.0%} · {made.method}, before it was opened"
     return "Original"
 
 

@@ -42,6 +42,7 @@ class Results(QObject):
         self._index, self._needed = 0, slice(0, 0)
         self._running: _Chunk | None = None
         self._began = 0.0
+        engine.job_added.connect(self._resume_after)
 
     def layer(self, entry: Entry, choice: Choice) -> Layer:
         key = entry, choice.key
@@ -79,6 +80,10 @@ class Results(QObject):
             return with_strength(plain(progress), result(progress), choice.strength)
 
         return produce
+
+    def _resume_after(self, job: Job) -> None:
+        if job.lane != "screen":
+            job.ended.connect(self._continue)
 
     def _is_superseded(self, running: _Chunk) -> bool:
         if running.layer not in self._shown:

@@ -10,7 +10,6 @@ from ldct_gui.core.folders import user_folder
 from ldct_gui.core.outputs import new_output
 from ldct_gui.gui.state.entry import CaseState
 from ldct_gui.gui.state.source import Source
-from ldct_gui.gui.state.trainings import Plan
 from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.metrics.scores import DEFAULT_SCORING, ScoreSettings
 
@@ -45,9 +44,6 @@ class SavedWorkspace(BaseModel):
     cases: list[SavedCase] = []
     current: int | None = None
     scoring: ScoreSettings = DEFAULT_SCORING
-    trainings: list[Plan] = []
-    """Those that have not finished."""
-
     layout: Layout = Layout()
 
     @classmethod
@@ -57,7 +53,6 @@ class SavedWorkspace(BaseModel):
             cases=[SavedCase(source=entry.source, state=entry.state) for entry in entries],
             current=entries.index(current) if current else None,
             scoring=workspace.scoring,
-            trainings=[run.plan for run in workspace.trainings.runs if not run.model],
             layout=layout,
         )
 

@@ -1,15 +1,18 @@
 """The queue of trainings."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 from PySide6.QtCore import QObject, Signal
 
 from ldct_gui.api import library
 from ldct_gui.api.catalog import bundled_model, method_named
 from ldct_gui.api.training import has_checkpoint, train
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.outputs import new_output
 from ldct_gui.core.progress import Advance, Losses, Preview, Progress, Report
 from ldct_gui.core.scan import Case
 from ldct_gui.gui.engine import Engine, Job
@@ -18,6 +21,8 @@ from ldct_gui.gui.state.shelf import Shelf
 from ldct_gui.gui.state.source import Source
 
 Status = Literal["Waiting", "Training", "Stopping", "Stopped", "Failed", "Finished"]
+
+PLAN_FILE = "plan.json"
 
 
 class Plan(BaseModel):
@@ -97,7 +102,10 @@ class Run(QObject):
 
 
 class Trainings(QObject):
-    """They run one at a time, in the order in which they were started."""
+    """They run one at a time, in the order in which they were started.
+
+    One that hasn't finished is listed again after a restart, whatever workspace is opened.
+    """
 
     changed = Signal()
 
@@ -105,6 +113,11 @@ class Trainings(QObject):
         super().__init__()
         self._engine, self._shelf = engine, shelf
         self.runs: list[Run] = []
+        for path in library.unfinished_trainings(PLAN_FILE):
+            with suppress(ValidationError, LdctError):
+                plan = Plan.model_validate_json(path.read_bytes())
+                method_named(plan.method)
+                self.add(Run(plan))
 
     @property
     def busy(self) -> bool:
@@ -118,6 +131,9 @@ class Trainings(QObject):
     def start(self, run: Run) -> None:
         """Start it, or resume it from its checkpoint."""
         if not run.job and not run.model:
+            path = library.training_output(run.plan.token).with_name(PLAN_FILE)
+            with new_output(path, overwrite=True) as temporary:
+                temporary.write_text(run.plan.model_dump_json(), encoding="utf-8")
             work = partial(_train, run.plan, run.cases, run.preview_case)
             job = self._engine.start(run.plan.title, work, "training")
             job.succeeded.connect(self._shelf.reload)

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from ldct_gui.api.catalog import default_method
 from ldct_gui.api.pairing import has_reference
 from ldct_gui.core.errors import LdctError
+from ldct_gui.core.planes import can_reformat
 from ldct_gui.core.scan import Case
 from ldct_gui.gui.engine import Engine
 from ldct_gui.gui.state.choice import REFERENCE, Choice
@@ -109,7 +110,9 @@ class Workspace(QObject):
     def update(self, **fields: Any) -> None:
         """Change fields of the current case's state."""
         if self.current:
-            self.current.state = self.current.state.model_copy(update=fields)
+            state = self.current.state = self.current.state.model_copy(update=fields)
+            if (mark := self.marks.chosen) and not mark.is_at(state.axis, state.index):
+                self.marks.select(None)
             self.changed.emit()
 
     def go_to(self, index: int) -> None:
@@ -118,6 +121,18 @@ class Workspace(QObject):
             position[entry.state.axis] = min(max(index, 0), entry.depth - 1)
             if tuple(position) != entry.state.position:
                 self.update(position=tuple(position))
+
+    def set_axis(self, axis: int) -> None:
+        """Show another plane. It passes through the selected mark, if there is one."""
+        if not (entry := self.current) or not can_reformat(entry.grid):
+            return
+        position, shape = list(entry.state.position), entry.grid.values.shape
+        if mark := self.marks.chosen:
+            in_plane = (each for each in range(3) if each != mark.axis)
+            for each, at in zip(in_plane, mark.centre[::-1], strict=True):
+                position[each] = min(max(round(at), 0), shape[each] - 1)
+        self.view.reset()
+        self.update(axis=axis, position=tuple(position))
 
     def scroll(self, steps: int) -> None:
         if self.current:

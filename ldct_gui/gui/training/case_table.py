@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QPaintEvent
+from PySide6.QtGui import QPaintEvent, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QHeaderView, QTableWidget, QTableWidgetItem
 
 from ldct_gui.api.catalog import methods_for
@@ -18,6 +18,12 @@ from ldct_gui.methods.method import Method
 
 TRAIN, HOLD_OUT, LEAVE_OUT = range(3)
 NAME, PATIENT, PARTNER, USE = range(4)
+
+
+class CellBox(QComboBox):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Scrolling the table must not change a partner on the way."""
+        event.ignore()
 
 
 class CaseTable(QTableWidget):
@@ -42,7 +48,7 @@ class CaseTable(QTableWidget):
         header = self.horizontalHeader()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-        for number, sample in ((PATIENT, "Patie"), (PARTNER, "In the file"), (USE, "Leave out")):
+        for number, sample in ((PATIENT, "Pati"), (PARTNER, "In the file"), (USE, "Leave out")):
             self.setColumnWidth(number, self.fontMetrics().horizontalAdvance(sample) + 34)
         workspace.cases_changed.connect(self._fill)
 
@@ -59,6 +65,9 @@ class CaseTable(QTableWidget):
         chosen = [entry for entry in entries if entry.case in training]
         return chosen, [entry for entry in entries if entry not in chosen]
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self._fill()
+
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         if not self.rowCount():
@@ -72,6 +81,9 @@ class CaseTable(QTableWidget):
         entries = workspace.entries
         self._left_out &= set(entries)
         self._held_out = self._held_out and self._held_out & set(entries)
+        self.setRowCount(0)
+        if not self.isVisible():
+            return
         self.setRowCount(len(entries))
         for line, patient in enumerate(patient_numbers([entry.case for entry in entries])):
             entry = entries[line]
@@ -87,7 +99,7 @@ class CaseTable(QTableWidget):
         self._show_split()
 
     def _use_box(self, entry: Entry) -> QComboBox:
-        box = QComboBox()
+        box = CellBox()
         box.setAccessibleName("Use")
         box.addItems(["Train", "Hold out", "Leave out"])
         if not self._suits(entry):
@@ -97,7 +109,7 @@ class CaseTable(QTableWidget):
         return box
 
     def _partner_box(self, entry: Entry) -> QComboBox:
-        box, partner = QComboBox(), entry.source.partner
+        box, partner = CellBox(), entry.source.partner
         box.setAccessibleName("High-dose partner")
         box.addItem("In the file" if entry.case.high_dose is not None and not partner else "None")
         for other in self._workspace.entries:

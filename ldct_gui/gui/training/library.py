@@ -44,7 +44,7 @@ class LibraryDialog(QDialog):
         self.models.setFixedWidth(270)
         self.models.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.curves, self._problems = Curves("No training curves to show."), label(role="warning")
-        self.curves.setFixedHeight(180)
+        self.curves.setFixedHeight(200)
         self.add, self.export = button("Import…", "import"), button("Export…", "export")
         self.rename, self.delete = button("Rename…", "pencil"), button("Delete…", "delete-outline")
         self.apply, close = button("Apply to this case", "check", primary=True), button("Close")
@@ -150,7 +150,7 @@ class LibraryDialog(QDialog):
 
 def _card(item: LibraryModel) -> QWidget:
     card = item.card
-    ranges = (f"{name}: {low:.4g} to {high:.4g}" for name, (low, high) in card.valid_range.items())
+    ranges = (f"{name}: {_span(*ends)}" for name, ends in card.valid_range.items())
     settings = (f"{name} {value}" for name, value in card.settings.items() if value is not None)
     facts = {
         "Method": f"{_METHOD_TITLES.get(card.method, card.method)}, for {card.domain}s",
@@ -168,6 +168,12 @@ def _card(item: LibraryModel) -> QWidget:
         if text:
             value = label(text)
             value.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-            form.addRow(label(name, "hint", wrap=False), value)
+            title = label(name, "hint", wrap=False)
+            title.setAlignment(Qt.AlignmentFlag.AlignTop)
+            form.addRow(title, value)
     warnings = [label(text, "warning") for text in card.warnings]
     return boxed(column(label(item.title, "heading"), *warnings, form, None, margin=6))
+
+
+def _span(low: float, high: float) -> str:
+    return " to ".join(dict.fromkeys(f"{float(f'{end:.4g}'):.10g}" for end in (low, high)))

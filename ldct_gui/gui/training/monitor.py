@@ -18,10 +18,7 @@ from ldct_gui.gui.widgets.layouts import column, row
 from ldct_gui.gui.widgets.text import button, confirm, label, say
 
 REDRAW_MS = 400
-PLATEAU = (
-    "Without clean data the loss levels off at the noise and never reaches zero. "
-    "Judge by the preview and the held-out score."
-)
+PLATEAU = "Without clean data the loss levels off at the noise. Judge by the preview and the score."
 
 
 class TrainingMonitor(QWidget):
@@ -40,7 +37,6 @@ class TrainingMonitor(QWidget):
         self._bar.setFixedHeight(6)
         self.queue = QListWidget()
         self.queue.setAccessibleName("Trainings")
-        self.queue.setFixedHeight(3 * (self.fontMetrics().height() + 11))
         self.stop, self.resume = button("Stop", "stop"), button("Resume", "play")
         self.remove, self.library = button("Remove", "close"), button("Models…", "bookshelf")
         self.apply = button("Apply and compare", "check", primary=True)
@@ -72,7 +68,7 @@ class TrainingMonitor(QWidget):
             self.queue.setCurrentRow(self._trainings.runs.index(run))
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._show_run()
+        self._show_queue()
 
     def _show_queue(self) -> None:
         runs, line = self._trainings.runs, self.queue.currentRow()
@@ -84,6 +80,7 @@ class TrainingMonitor(QWidget):
         self.queue.setCurrentRow(min(max(line, 0), len(runs) - 1))
         self.queue.blockSignals(False)
         self.queue.setVisible(bool(runs))
+        self.queue.setFixedHeight(min(len(runs), 3) * max(self.queue.sizeHintForRow(0), 0) + 4)
         (self._redraw.start if self._trainings.busy else self._redraw.stop)()
         self._show_run()
 

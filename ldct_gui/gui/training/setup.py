@@ -2,10 +2,11 @@
 
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import pairwise
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QScrollArea, QWidget
+from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QScrollArea, QSizePolicy, QWidget
 
 from ldct_gui.api.catalog import METHODS, methods_for
 from ldct_gui.api.pairing import patient_numbers
@@ -20,7 +21,7 @@ from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.training.case_table import CaseTable
 from ldct_gui.gui.widgets.layouts import boxed, column, row
 from ldct_gui.gui.widgets.settings_form import SettingsForm
-from ldct_gui.gui.widgets.text import button, count, label, say
+from ldct_gui.gui.widgets.text import button, count, errors_shown, label, say
 from ldct_gui.methods.method import Method
 
 TRAINABLE = [method for method in METHODS if method.training]
@@ -38,6 +39,7 @@ class TrainingSetup(QWidget):
         self.cases, self._split = CaseTable(workspace), label(role="hint")
         self.method, self.start_from, self.name = QComboBox(), QComboBox(), QLineEdit()
         self.method.addItems([method.title for method in TRAINABLE])
+        self.name.setPlaceholderText("optional; stored in the model, so name no patient")
         self._summary = label(role="hint")
         self.presets = {name: button(name.capitalize()) for name in PRESET_MINUTES}
         self.form = SettingsForm(TrainingSettings())
@@ -67,7 +69,8 @@ class TrainingSetup(QWidget):
         fields.addRow("Name", self.name)
         for combo in (self.method, self.start_from):
             combo.setSizeAdjustPolicy(combo.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.cases.setMinimumHeight(130)
+        self.cases.setMinimumHeight(110)
+        self.cases.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         steps = column(
             label("1   Cases", "heading"),
             self.cases,
@@ -84,8 +87,10 @@ class TrainingSetup(QWidget):
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroll.setWidget(boxed(steps))
+        bar = scroll.verticalScrollBar()
+        bar.rangeChanged.connect(lambda _, end: bar.setValue(end * self.form.unfold.isChecked()))
         self.setLayout(column(scroll, self.problem, self.estimate, self.start, grow=scroll))
-        self.setFixedWidth(self.fontMetrics().averageCharWidth() * 64)
+        self.setFixedWidth(self.fontMetrics().averageCharWidth() * 70)
 
     @property
     def chosen(self) -> Method:
@@ -109,7 +114,6 @@ class TrainingSetup(QWidget):
         method, old = self.chosen, self.form
         assert method.training
         self._summary.setText(method.summary)
-        self.name.setPlaceholderText("optional")
         self.form = SettingsForm(
             method.training.settings(), fold=method.training.settings.model_fields
         )
@@ -117,6 +121,9 @@ class TrainingSetup(QWidget):
         self.form.unfold.setChecked(old.unfold.isChecked())
         self.form.changed.connect(self._check)
         self._form_slot.replaceWidget(old, self.form)
+        chain = [*self.presets.values(), self.form.unfold, *self.form.editors.values(), self.start]
+        for earlier, later in pairwise(chain):
+            self.setTabOrder(earlier, later)
         old.hide()
         old.deleteLater()
         self._list_starts()
@@ -200,10 +207,11 @@ class TrainingSetup(QWidget):
             )
             return
         run = Run(plan, [entry.case for entry in training], held_out[0].case if held_out else None)
-        trainings.add(run)
-        trainings.start(run)
-        self.name.clear()
-        self.queued.emit(run)
+        with errors_shown(self):
+            trainings.start(run)
+            trainings.add(run)
+            self.name.clear()
+            self.queued.emit(run)
 
 
 def _device(name: DeviceName, progress: Progress) -> str:

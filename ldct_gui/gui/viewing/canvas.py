@@ -2,7 +2,7 @@
 
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QResizeEvent
+from PySide6.QtGui import QColor, QImage, QPainter, QResizeEvent, QShowEvent
 
 from ldct_gui.gui import theme
 from ldct_gui.gui.viewing import overlays
@@ -13,6 +13,10 @@ from ldct_gui.gui.viewing.picture import Picture
 from ldct_gui.gui.viewing.placement import Placement
 from ldct_gui.gui.viewing.shapes import paint_mark
 from ldct_gui.gui.viewing.view import Display, View
+
+NARROW_PIXELS = 330
+TINY_PIXELS = 240
+"""In a narrower pane, captions would hide the anatomy. The table still has their values."""
 
 
 class SliceItem(pg.ImageItem):
@@ -65,9 +69,9 @@ class Canvas(pg.GraphicsView):
         font = self.font()
         font.setPointSizeF(font.pointSizeF() * 0.95)
         self.setFont(font)
-        view.changed.connect(self._arrange)
+        view.changed.connect(self._follow)
         view.cursor_moved.connect(self.viewport().update)
-        marks.changed.connect(self._arrange)
+        marks.changed.connect(self._follow)
 
     def show_picture(self, picture: Picture, other: Picture | None = None) -> None:
         self.picture, self.other = picture, other
@@ -88,7 +92,10 @@ class Canvas(pg.GraphicsView):
 
     @property
     def band(self) -> QRectF:
-        return QRectF(0, 0, self.width(), self.fontMetrics().height() + 8 if self.label else 0)
+        lines = 2 if self.width() < NARROW_PIXELS else 1
+        return QRectF(
+            0, 0, self.width(), lines * self.fontMetrics().height() + 8 if self.label else 0
+        )
 
     @property
     def wipe_x(self) -> float:
@@ -97,6 +104,13 @@ class Canvas(pg.GraphicsView):
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         self.setSceneRect(0, 0, self.width(), self.height())
         if self.picture:
+            self._arrange()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._arrange()
+
+    def _follow(self) -> None:
+        if self.isVisible():
             self._arrange()
 
     def _arrange(self) -> None:
@@ -157,7 +171,7 @@ class Canvas(pg.GraphicsView):
         overlays.paint_letters(painter, placement)
         if view.shows_text:
             overlays.paint_corners(painter, area, under_cursor, view)
-            if picture.plane.has_scale:
+            if picture.plane.has_scale and self.width() >= TINY_PIXELS:
                 overlays.paint_scale_bar(painter, placement)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for number, mark in enumerate(self.marks.items):
@@ -178,7 +192,11 @@ class Canvas(pg.GraphicsView):
         painter.fillRect(QRectF(x - 3, area.center().y() - 16, 7, 32), QColor(theme.CAUTION))
 
     def _caption(self, mark: Mark, picture: Picture) -> str:
-        if mark.kind == "box" or (self.other and mark.kind == "circle"):
+        if (
+            mark.kind == "box"
+            or self.width() < TINY_PIXELS
+            or (self.other and mark.kind == "circle")
+        ):
             return ""
         return mark.name if mark.fixed_size else self._summary(mark, picture)
 

@@ -63,8 +63,8 @@ def scrolling(origin: QPointF, scroll: Callable[[int], None]) -> Drag:
 
 def shaping(origin: QPointF, marks: Marks, grip: Grip, placement: Placement) -> Drag:
     """Move the selected mark, or one of its two points."""
-    assert marks.selected is not None
-    mark, (x0, y0) = marks.items[marks.selected], placement.to_pixel(origin)
+    mark, (x0, y0) = marks.chosen, placement.to_pixel(origin)
+    assert mark
 
     def drag(position: QPointF) -> None:
         x, y = placement.to_pixel(position)

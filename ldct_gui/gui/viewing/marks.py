@@ -31,8 +31,16 @@ class Mark(BaseModel):
     index: int | None = None
     """The slice that it lies on; None for every slice."""
 
+    @property
+    def centre(self) -> Point:
+        (x0, y0), (x1, y1) = self.start, self.end
+        return self.start if self.kind == "circle" else ((x0 + x1) / 2, (y0 + y1) / 2)
+
+    def is_at(self, axis: int, index: int) -> bool:
+        return self.axis == axis and self.index in (None, index)
+
     def is_on(self, picture: Picture) -> bool:
-        return self.axis == picture.axis and self.index in (None, picture.index)
+        return self.is_at(picture.axis, picture.index)
 
     def moved(self, columns: float, rows: float) -> "Mark":
         start, end = ((x + columns, y + rows) for x, y in (self.start, self.end))
@@ -49,6 +57,10 @@ class Marks(QObject):
         self.selected: int | None = None
         self._history: list[tuple[Mark, ...]] = [()]
         self._now = 0
+
+    @property
+    def chosen(self) -> Mark | None:
+        return None if self.selected is None else self.items[self.selected]
 
     def on(self, picture: Picture) -> list[Mark]:
         return [mark for mark in self.items if mark.is_on(picture)]

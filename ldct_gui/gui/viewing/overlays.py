@@ -33,12 +33,19 @@ def write(
 
 
 def paint_label(painter: QPainter, band: QRectF, text: str, processed: bool, spare: int) -> None:
-    """The band that names the picture. No switch hides it. `spare` is kept free on the right."""
+    """The band that names the picture. No switch hides it. `spare` is kept free at the top right.
+
+    In a band of two lines, the text breaks at its first dot.
+    """
     painter.fillRect(band, QColor("#33290f" if processed else "#1b1f25"))
     painter.setPen(QColor(theme.CAUTION if processed else theme.TEXT))
-    room = band.adjusted(6, 0, -4 - spare, 0)
-    text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, int(room.width()))
-    painter.drawText(room, Align.AlignVCenter, text)
+    metrics = painter.fontMetrics()
+    lines = text.split(" · ", 1) if band.height() > 2 * metrics.height() else [text]
+    for number, line in enumerate(lines):
+        room = band.adjusted(6, 4 + number * metrics.height(), -4 - spare * (number == 0), 0)
+        painter.drawText(
+            room, metrics.elidedText(line, Qt.TextElideMode.ElideMiddle, int(room.width()))
+        )
 
 
 def paint_letters(painter: QPainter, placement: Placement) -> None:
@@ -56,15 +63,15 @@ def paint_corners(painter: QPainter, area: QRectF, picture: Picture, view: View)
     corners, inner = picture.corners, area.adjusted(6, 4, -6, -4)
     half = inner.width() / 2 + 12
     left, right = inner.adjusted(0, 0, -half, 0), inner.adjusted(half, 0, 0, 0)
-    write(painter, right, Align.AlignRight | Align.AlignTop, corners.top_right)
-    if area.height() < 300 or area.width() < 420:
-        lines = _readings(picture, view, brief=True)
-        write(painter, left, Align.AlignLeft | Align.AlignBottom, lines)
-        return
-    lines = [*_readings(picture, view, brief=False), *corners.bottom_left]
+    # In a small pane, keep whose picture it is and what kind: the slice is on the slider too.
+    brief = area.height() < 300 or area.width() < 420
+    lines = [*_readings(picture, view, brief), *corners.bottom_left[brief:]]
     write(painter, left, Align.AlignLeft | Align.AlignTop, corners.top_left)
+    write(painter, right, Align.AlignRight | Align.AlignTop, corners.top_right)
     write(painter, left, Align.AlignLeft | Align.AlignBottom, lines)
-    write(painter, right, Align.AlignRight | Align.AlignBottom, corners.bottom_right)
+    write(
+        painter, right, Align.AlignRight | Align.AlignBottom, () if brief else corners.bottom_right
+    )
 
 
 def paint_scale_bar(painter: QPainter, placement: Placement) -> None:

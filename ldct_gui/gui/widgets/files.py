@@ -6,6 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from ldct_gui.gui.widgets.text import confirm
+
 
 def ask_to_open(
     parent: QWidget,
@@ -30,13 +32,22 @@ def ask_to_save(
     proceed: Callable[[Path], object],
 ) -> None:
     """`kinds` names each suffix. The user has agreed to replace a path that exists."""
+
+    def check(chosen: str) -> None:
+        # Some systems' dialogs would ask about the name before its suffix has been added.
+        if (path := Path(chosen)).exists():
+            confirm(parent, f"{path} exists. Replace it?", "Replace", lambda: proceed(path))
+        else:
+            proceed(path)
+
     suffixes = {f"{kind} (*.{suffix})": suffix for suffix, kind in kinds.items()}
     dialog = QFileDialog(parent, title)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
     dialog.setNameFilters(list(suffixes))
     dialog.setDefaultSuffix(next(iter(kinds)))
     dialog.selectFile(name)
     dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
-    dialog.fileSelected.connect(lambda chosen: proceed(Path(chosen)))
+    dialog.fileSelected.connect(check)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.open()
