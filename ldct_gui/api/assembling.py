@@ -83,10 +83,10 @@ def _from_array(
 
     projections = stack(raw.data, what, has_fields or gain != 1 or description.correct_faults)
     scan = _scan(description, geometry, projections)
-    incident, warnings = scan.incident_photons, ()
+    incident, warnings = scan.incident_photons, []
     if has_fields:
         flat, dark = (
-            None if frames is None else field_frames(frames, numbers, raw, description).mean(axis=0)
+            None if frames is None else _mean_field(frames, numbers, raw, description)
             for frames in (raw.flats, raw.darks)
         )
         if dark is not None:
@@ -94,7 +94,7 @@ def _from_array(
         if flat is not None:
             incident = (flat if dark is None else flat - dark)[:, None]
             if dead := _fill_unlit(projections, incident[..., across]):
-                warnings = (f"{dead} detector pixel(s) are dark in the flats, and were filled.",)  # type: ignore[assignment]
+                warnings.append(f"{dead} detector pixel(s) are dark in the flats, and were filled.")
             incident = incident / np.float32(gain)
     if gain != 1:
         projections /= np.float32(gain)
@@ -105,7 +105,7 @@ def _from_array(
         label = str(description.high_dose_line_integrals)
         scan = replace(scan, high_dose=stack(partner, label, is_changed=False))
     incident = None if incident is None else np.ascontiguousarray(incident[..., across])
-    return replace(scan, incident_photons=incident, warnings=warnings)
+    return replace(scan, incident_photons=incident, warnings=tuple(warnings))
 
 
 def _in_order(angles_rad: np.ndarray) -> tuple[np.ndarray, slice | np.ndarray]:
@@ -130,6 +130,14 @@ def field_frames(
     values = np.asarray(frames[slice(None), as_slice(numbers)], np.float32)
     check_finite(values, "A flat or dark field")
     return values
+
+
+def _mean_field(
+    frames: Array, numbers: range, raw: RawArray, description: Description
+) -> np.ndarray:
+    runs = pieces(numbers, frames.shape[0] * frames.shape[2])
+    means = [field_frames(frames, numbers[run], raw, description).mean(axis=0) for run, _ in runs]
+    return np.concatenate(means)
 
 
 def _fill_unlit(counts: np.ndarray, flat: np.ndarray) -> int:

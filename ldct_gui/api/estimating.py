@@ -68,15 +68,12 @@ def _check_angles(description: Description, shape: tuple[int, ...]) -> list[str]
     _, views, channels = shape
     angles = np.degrees(description.angles_rad(views))
     span, step = float(np.ptp(angles)), abs(description.angle_step_deg or 0)
-
-    def is_whole(count: int) -> bool:
-        return any(abs(step * count - turn) <= 1.01 * step for turn in (180, 360))
-
+    is_whole = description.steps_fill_turn
     if 0 < span < 6.3 and views > 8:
         raise LdctError(
             f"The angles span only {span:.3g}°, so they look like radians. Give them in degrees."
         )
-    if not description.axes and step and is_whole(channels) and not is_whole(views):
+    if not description.axes and is_whole(channels) and not is_whole(views):
         raise LdctError(
             f"The array has {views} views, which at {step:g}° each span {span:.4g}°; its other "
             f'axis of {channels} would fit. If it is transposed, add "axes": "channels,views"; '

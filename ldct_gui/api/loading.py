@@ -18,7 +18,7 @@ from ldct_gui.core.raw import HelicalScan, RawArray
 from ldct_gui.core.scan import Case, Scan
 from ldct_gui.core.series import Listing, NeedsDescription, Series, Skipped
 from ldct_gui.core.volume import Volume
-from ldct_gui.io.arrays import read_images
+from ldct_gui.io.arrays import described, read_images
 from ldct_gui.io.description_file import read_description
 from ldct_gui.io.discovery import UNKNOWN_FORMAT, find_series
 
@@ -144,6 +144,9 @@ def open_series(series: Series, description: Description | None, progress: Progr
         return Opened(series.shape, read_whole)
     stated = description or source.description
     if isinstance(source, RawArray):
+        if description:
+            source = described(source, description, series.path)
+            series = replace(series, source=source)
         if missing := stated.missing():
             raise NeedsDescription(
                 f"{series.path} needs a description that gives {', '.join(missing)}. Put them in "

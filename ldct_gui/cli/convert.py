@@ -51,7 +51,7 @@ def convert(
     """
     check_free(out)
     stated = importing.load_profile(profile) if profile else Description()
-    stated = stated.overridden_by(description and importing.load_description(description))
+    stated = stated.overridden_by(importing.load_description(description) if description else None)
     stated = stated.overridden_by(
         Description(slice_mm=slice_mm, **{"correct_faults": True} if correct_faults else {})
     )

@@ -146,6 +146,11 @@ class Description(Settings):
             needed += ["source_to_axis_mm", "source_to_detector_mm"]
         return [key for key in needed if getattr(self, key) is None]
 
+    def steps_fill_turn(self, views: int) -> bool:
+        """Whether this many views make a half or a whole turn, with or without its end."""
+        step = abs(self.angle_step_deg or 0)
+        return any(abs(step * views - turn) <= 1.01 * step for turn in (180, 360))
+
     def angles_rad(self, views: int) -> np.ndarray:
         """The angle of each view, as stored."""
         if self.angles_deg is None:

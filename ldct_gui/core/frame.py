@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+_DOSE = {"XRayTubeCurrent": "00181151", "Exposure": "00181152", "CTDIvol": "00189345"}
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PatientFrame:
@@ -35,6 +37,14 @@ class PatientFrame:
     @cached_property
     def _attributes(self) -> dict[str, Any]:
         return json.loads(self.header)
+
+    def without_dose(self) -> "PatientFrame":
+        """For data whose dose is no longer the one that the scanner recorded."""
+        header = {
+            tag: value for tag, value in self._attributes.items() if tag not in _DOSE.values()
+        }
+        tags = tuple({k: v for k, v in own.items() if k not in _DOSE} for own in self.slice_tags)
+        return replace(self, header=json.dumps(header), slice_tags=tags)
 
     def select(self, slices: slice) -> "PatientFrame":
         """The frame of some of the slices."""

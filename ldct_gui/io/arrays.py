@@ -43,6 +43,19 @@ def array_series(
     if not is_plain and description.beam == "parallel" and not description.detector_pitch_mm:
         description = description.overridden_by(Description(detector_pitch_mm=1))
         warnings += ("The file gives no pixel size, so lengths count one detector pixel as 1 mm.",)
+    return Series(
+        kind="images" if description.is_images else "sinogram",
+        format=format,
+        path=path,
+        name=path.stem,
+        shape=raw.shape(description),
+        source=described(raw, description, path),
+        warnings=warnings,
+    )
+
+
+def described(raw: RawArray, description: Description, path: Path) -> RawArray:
+    """The array with this description, and with the partner, flats and darks that it names."""
     raw = replace(raw, description=description)
     if partner := description.high_dose_line_integrals:
         raw = replace(raw, high_dose=_companion(partner))
@@ -51,20 +64,12 @@ def array_series(
                 f"The high-dose partner {partner} is {raw.high_dose.shape} but {path} is "
                 f"{raw.data.shape}. Partners must share a geometry."
             )
-    shape = raw.shape(description)
+    slices = raw.shape(description)[0]
     if description.flats:
-        raw = replace(raw, flats=_frames(description.flats, shape[0]))
+        raw = replace(raw, flats=_frames(description.flats, slices))
     if description.darks:
-        raw = replace(raw, darks=_frames(description.darks, shape[0]))
-    return Series(
-        kind="images" if description.is_images else "sinogram",
-        format=format,
-        path=path,
-        name=path.stem,
-        shape=shape,
-        source=raw,
-        warnings=warnings,
-    )
+        raw = replace(raw, darks=_frames(description.darks, slices))
+    return raw
 
 
 def _companion(path: Path) -> Array:

@@ -48,11 +48,12 @@ def _known_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     spellings = {key.replace("_", ""): key for key in _KEYS}
     for written, value in pairs:
         if not (key := spellings.get(re.sub(r"[\s_-]", "", written.lower()))):
-            close = difflib.get_close_matches(written.lower(), _KEYS, n=1)
+            close = difflib.get_close_matches(written.lower(), _KEYS, n=1, cutoff=0.7)
             remedy = f"Did you mean {close[0]}?" if close else "Put free text under comment."
             raise LdctError(f"The key {written[:40]!r} is unknown. {remedy}")
-        if stated.setdefault(key, value) != value:
+        if key in stated and stated[key] != value:
             raise LdctError(f"It gives {key} twice, with different values. Keep one.")
+        stated[key] = value
     return {key: value for key, value in stated.items() if value not in (None, "")}
 
 

@@ -46,7 +46,7 @@ def read_matlab(path: Path, variable: str | None) -> RawArray:
 def _choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None, path: Path) -> str:
     arrays = [name for name, shape in shapes.items() if sum(side > 1 for side in shape) > 1]
     names = [name for name in shapes if name.startswith("CtData")] or arrays
-    if variable in shapes:
+    if variable and variable in shapes:
         return variable
     if not names:
         raise NotCtData(f"{path} is a MATLAB file with no CtData structure and no 2D or 3D array.")

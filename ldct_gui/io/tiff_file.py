@@ -11,7 +11,7 @@ import tifffile
 from ldct_gui.core.description import Description
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.raw import RawArray
-from ldct_gui.core.stacks import LazyArray, check_size
+from ldct_gui.core.stacks import Array, LazyArray, check_size
 from ldct_gui.core.volume import Volume
 from ldct_gui.io.reading import NotCtData, check_array, check_length, reading
 
@@ -38,8 +38,8 @@ def read_tiff(path: Path) -> RawArray:
         check_array(path, shape, series.dtype)
         last = file.pages[-1]
         check_length(path, max(np.add(last.dataoffsets, last.databytecounts)))
-        declared = imagej.get("images") or np.prod((file.shaped_metadata or [{}])[0].get("shape"))
-        if declared and declared > (np.prod(shape[:-2]) if imagej else np.prod(shape)):
+        declared = np.prod((file.shaped_metadata or [{}])[0].get("shape", ()))
+        if imagej.get("images", 0) > np.prod(shape[:-2]) or declared > np.prod(shape):
             raise LdctError(f"{path} is cut off: pages are missing. Copy or export it again.")
         is_mappable = series.dataoffset is not None and not is_page_by_page
         is_paged = len(shape) == 3 and len(file.pages) == shape[0]
@@ -68,15 +68,17 @@ def read_pages(paths: Sequence[Path]) -> LazyArray:
     """The pages of several files as one stack, in the order of the numbers in their names."""
     files = [(path, read_tiff(path).data) for path in sorted(paths, key=_numbers)]
     plane = files[0][1].shape[-2:]
-    pages: list[tuple[LazyArray, tuple[slice, ...]]] = []
+    pages: list[tuple[Array, tuple[slice, ...]]] = []
     for path, data in files:
         if data.shape[-2:] != plane:
             raise LdctError(
                 f"{path} is {data.shape[-2:]}, but the files before it are {plane}. "
                 "Move it out of the folder."
             )
-        many = range(data.shape[0]) if len(data.shape) == 3 else ()
-        pages += [(data, (slice(n, n + 1),)) for n in many] or [(data, ())]  # type: ignore[misc]
+        if len(data.shape) == 2:
+            pages.append((data, ()))
+        else:
+            pages += [(data, (slice(n, n + 1),)) for n in range(data.shape[0])]
     check_size((len(pages), *plane), str(paths[0].parent))
 
     def read(index: tuple[slice, ...]) -> np.ndarray:

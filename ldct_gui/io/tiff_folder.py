@@ -18,8 +18,9 @@ from ldct_gui.io.tiff_file import SUFFIXES, field_kind, numbering_gaps, read_pag
 def list_tiff(paths: Sequence[Path], given: Description | None) -> tuple[Series, list[Path]]:
     """The series of one file or of one numbered group, and the other files that it uses."""
     raw, path, warnings = read_tiff(paths[0]), paths[0], []
+    used: list[Path] = []
     if len(paths) == 1:
-        stated, used = stated_for(path, given), []
+        stated = stated_for(path, given)
     else:
         raw, path = replace(raw, data=read_pages(paths)), path.parent
         stated, used = _folder_description(path, given)
@@ -67,8 +68,7 @@ def _as_projections(
     if lists and angles is None and known.angle_step_deg is None:
         angles = found["angles_deg"] = _fitted(read_angles(lists[0]), pages, warnings)
         used.append(lists[0])
-    turns = abs(known.angle_step_deg or 0) * np.array([[pages, pages - 1], [rows, rows - 1]]) / 180
-    by_pages, by_rows = np.isclose(turns[..., None], [1, 2], atol=1e-3).any(axis=(1, 2))
+    by_pages, by_rows = known.steps_fill_turn(pages), known.steps_fill_turn(rows)
     if len(angles or ()) == pages != rows or (by_pages and not by_rows) or known.flats:
         found["axes"] = "views,slices,channels"
     return replace(raw, description=raw.description.overridden_by(Description(**found)))

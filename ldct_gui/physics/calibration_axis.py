@@ -105,6 +105,6 @@ class OppositeRays:
             data = self._sinograms
             for _ in range(2):
                 padded = np.pad(data, [(0, 0), (0, 0), (width // 2,) * 2], mode="edge")
-                data = sum(padded[..., n : n + data.shape[2]] for n in range(width)) / width  # type: ignore[assignment]
+                data = np.mean([padded[..., n : n + data.shape[2]] for n in range(width)], axis=0)
             self._smoothed[width] = data
         return self._smoothed[width]

@@ -98,8 +98,7 @@ def fit_flats(flats: np.ndarray, darks: np.ndarray | None) -> NoiseFit | None:
     """From repeated frames, (frames, slices, channels). A flickering source is divided out."""
     if len(flats) < 3:
         return None
-    has_darks = darks is not None and len(darks) > 1
-    floor = _trimmed_mean(np.var(darks, axis=0, ddof=1)) if has_darks else 0.0  # type: ignore[arg-type]
+    floor = 0.0 if darks is None or len(darks) < 2 else _trimmed_mean(darks.var(axis=0, ddof=1))
     signal = flats - (0.0 if darks is None else darks.mean(axis=0))
     mean = signal.mean(axis=0)
     if not (lit := mean > max(0.2 * np.median(mean), 0)).any():

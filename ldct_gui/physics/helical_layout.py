@@ -60,7 +60,7 @@ class HelixLayout:
 
         self.tops_mm = dz * (1 - share) + (scan.central_row + 0.5) * self.row_heights_mm
         rise = (np.arange(scan.rows) - scan.central_row) * scan.row_mm + dz
-        self.cone_cosines = np.float32(scan.detector_mm / np.hypot(scan.detector_mm, rise))
+        self.cone_cosines = np.cos(np.arctan(rise / scan.detector_mm)).astype(np.float32)
         return float((theta - fan).mean())
 
     def _covered_slices(self) -> np.ndarray:

@@ -8,9 +8,11 @@ import pytest
 import tifffile
 from pydicom.dataset import Dataset
 
+from ldct_gui.api.catalog import method_named
 from ldct_gui.api.loading import load
 from ldct_gui.api.saving import save
 from ldct_gui.api.simulating import simulate
+from ldct_gui.api.training import train
 from ldct_gui.cli.app import run
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.simulation import SimulationSettings
@@ -70,6 +72,20 @@ def test_exports_pass_the_validator(result, tmp_path, kind):
     save(volume, tmp_path / "out", deidentify=kind == "de-identified")
     report = subprocess.run(["dciodvfy", tmp_path / "out/00001.dcm"], capture_output=True).stderr
     assert b"CTImage" in report and b"Error" not in report, report
+
+
+@pytest.mark.skipif(not shutil.which("dciodvfy"), reason="needs dicom3tools")
+@pytest.mark.parametrize("part", ["ABDOMEN", "LUNG", "UNHEARD OF"])
+def test_laterality_suits_the_body_part(tmp_path, part):
+    save(load(series(tmp_path / "source", [0], BodyPartExamined=part)), tmp_path / "out")
+    report = subprocess.run(["dciodvfy", tmp_path / "out/00001.dcm"], capture_output=True).stderr
+    assert b"CTImage" in report and b"Error" not in report, report
+
+
+def test_a_frame_can_forget_its_dose(result, tmp_path):
+    save(replace(result, frame=result.frame.without_dose()), tmp_path / "out")
+    image = read_dicom(tmp_path / "out")[0]
+    assert "XRayTubeCurrent" not in image and image.KVP == 120
 
 
 @pytest.mark.skipif(not shutil.which("dcmdump"), reason="needs dcmtk")
@@ -182,13 +198,14 @@ def test_no_marker_reaches_a_deidentified_export(tmp_path, name):
 def test_no_marker_reaches_a_model_a_comparison_or_the_user_folder(tmp_path, home):
     scan, out = tmp_path / "scan.h5", tmp_path / "shared"
     source = marked_series(tmp_path, hu=phantom(size=(48, 48)), PixelSpacing=[4, 4])
+    save(simulate(load(source), SimulationSettings(views=96, channels=96)), scan)
+    settings = method_named("unsup-cnn").training.settings(steps=1)
+    train([load(scan)], "unsup-cnn", settings, out=out / "model.safetensors")
     commands = [
-        ["simulate", source, "--out", scan, "--views", 96, "--channels", 96],
-        ["train", scan, "--method", "unsup-cnn", "--steps", 1, "--out", out / "m.safetensors"],
         ["compare", scan, "--method", "fbp", "--out", out / "comparison"],
         ["enhance", scan, "--method", "fbp", "--deidentify", "--out", out / "images"],
     ]
-    assert [run(list(map(str, command))) for command in commands] == [0] * 4
+    assert [run(list(map(str, command))) for command in commands] == [0, 0]
     assert np.allclose(load(scan).frame.positions_mm[:, 2], [0, 2])
     for path in [*out.rglob("*"), *home.rglob("*")]:
         assert MARKER not in path.name and (

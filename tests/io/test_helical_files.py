@@ -118,6 +118,25 @@ def test_an_axial_turn_in_one_multi_frame_file(tmp_path):
     assert single.table_mm.tolist() == [12, 15, 18, 21, 24, 27, 30]
 
 
+def test_explicit_vr_frames_in_functional_groups(tmp_path):
+    helix = replace(SMALL, views=60, views_per_turn=60, feed_mm=0, start_mm=21)
+    single = opened(tmp_path / "scan", helix)
+    views = sorted(
+        map(pydicom.dcmread, (tmp_path / "scan").iterdir()), key=lambda v: v.InstanceNumber
+    )
+    groups = [pydicom.Dataset() for _ in views]
+    for group, view in zip(groups, views, strict=True):
+        group.RescaleSlope = view.RescaleSlope
+        for tag in (0x70311001, 0x70311002, 0x7033100C, 0x7033100D, 0x70331065):
+            group.add_new(tag, "FL", np.frombuffer(view[tag].value, "<f4").tolist())
+    merged = views[0]
+    merged.add_new("PixelData", "OW", b"".join(view.PixelData for view in views))
+    merged.NumberOfFrames, merged.PerFrameFunctionalGroupsSequence = 60, groups
+    merged.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRLittleEndian
+    merged.save_as(tmp_path / "all.dcm")
+    assert np.array_equal(load(tmp_path / "all.dcm").counts(), single.counts())
+
+
 def test_missing_views_and_attributes_are_named(tmp_path):
     write_helix(folder := tmp_path / "scan", replace(SMALL, views=400), RODS)
     paths = {pydicom.dcmread(path).InstanceNumber: path for path in folder.iterdir()}

@@ -6,7 +6,8 @@ import pytest
 import scipy.io
 import tifffile
 
-from ldct_gui.api.loading import list_series, load
+from ldct_gui.api.loading import list_series, load, load_series
+from ldct_gui.core.description import Description
 from ldct_gui.core.errors import LdctError
 from ldct_gui.physics.fbp import fbp
 from tests import discs
@@ -92,6 +93,22 @@ def test_tiff_projections_with_flats_darks_and_a_padded_angle_list(tmp_path):
     scan = load(tmp_path)
     assert_calibrated(scan, scale=1 / 3)
     assert abs(np.diff(scan.line_integrals()[1, :, 69:71]).mean()) < 0.02
+
+
+def test_flats_and_darks_named_by_a_later_description(tmp_path):
+    for name, frames in zip(("data", "white", "black"), detector_frames(), strict=True):
+        np.save(tmp_path / name, frames)
+    description = Description(
+        values="counts",
+        axes="views,slices,channels",
+        beam="parallel",
+        angle_step_deg=1.5,
+        detector_pitch_mm=3,
+        flats=tmp_path / "white.npy",
+        darks=tmp_path / "black.npy",
+    )
+    (series,) = list_series(tmp_path / "data.npy").series
+    assert_calibrated(load_series(series, description=description), scale=1)
 
 
 def test_a_tiff_and_a_matlab_array_take_the_same_description(tmp_path):

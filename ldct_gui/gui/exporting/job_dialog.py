@@ -48,6 +48,7 @@ class JobDialog(QDialog):
         self._set_busy(True)
         self.report("Starting…")
         self._job = self._engine.start(self.windowTitle(), work)
+        self._job.quiet = True
         self._job.reported.connect(self._advance)
         self._job.succeeded.connect(self._succeed)
         self._job.failed.connect(self._end_early)

@@ -34,6 +34,47 @@ _PRESENT_EVEN_IF_EMPTY = (
     "KVP",
     "AcquisitionNumber",
 )
+_UNPAIRED = (
+    "ABDOMEN",
+    "ABDOMENPELVIS",
+    "AORTA",
+    "BLADDER",
+    "BRAIN",
+    "CHEST",
+    "CHESTABDOMEN",
+    "CHESTABDPELVIS",
+    "COLON",
+    "CSPINE",
+    "HEAD",
+    "HEADNECK",
+    "HEART",
+    "LIVER",
+    "LSPINE",
+    "NECK",
+    "NECKCHEST",
+    "PANCREAS",
+    "PELVIS",
+    "PROSTATE",
+    "SKULL",
+    "SPINE",
+    "TSPINE",
+    "WHOLEBODY",
+)
+_PAIRED = (
+    "ANKLE",
+    "BREAST",
+    "ELBOW",
+    "EXTREMITY",
+    "FOOT",
+    "HAND",
+    "HIP",
+    "KIDNEY",
+    "KNEE",
+    "LUNG",
+    "ORBIT",
+    "SHOULDER",
+    "WRIST",
+)
 _PER_SLICE = ("XRayTubeCurrent", "Exposure", "ExposureTime", "CTDIvol", "SourceImageSequence")
 
 
@@ -112,8 +153,7 @@ def _describe_series(dataset: Dataset, volume: Volume) -> None:
         dataset.setdefault(keyword, _new_uid())
     for keyword in _PRESENT_EVEN_IF_EMPTY:
         dataset.setdefault(keyword, None)
-    if "BodyPartExamined" not in dataset:
-        dataset.setdefault("Laterality", None)
+    _describe_side(dataset)
     if dataset.get("PatientIdentityRemoved") == "YES":
         dataset.setdefault("DeidentificationMethod", "As in the source series")
     if dataset.PatientSex not in ("M", "F", "O"):
@@ -141,6 +181,18 @@ def _describe_series(dataset: Dataset, volume: Volume) -> None:
     equipment.Manufacturer, equipment.SoftwareVersions = "ldct", __version__
     equipment.PurposeOfReferenceCodeSequence = _code("109102", "Processing Equipment")
     dataset.ContributingEquipmentSequence = [equipment]
+
+
+def _describe_side(dataset: Dataset) -> None:
+    """Laterality must be absent for an unpaired body part and present for any other."""
+    part = dataset.get("BodyPartExamined")
+    if part in _UNPAIRED:
+        dataset.pop("Laterality", None)
+        return
+    if part not in _PAIRED:
+        dataset.pop("BodyPartExamined", None)
+    if dataset.get("Laterality") not in ("L", "R"):
+        dataset.Laterality = None
 
 
 def _describe_pixels(dataset: Dataset, volume: Volume) -> tuple[float, int]:

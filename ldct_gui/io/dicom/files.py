@@ -27,6 +27,7 @@ pydicom.config.logger.propagate = False
 _PLUGINS = dict.fromkeys(uid.JPEGLSTransferSyntaxes, "pyjpegls")
 """CharLS decodes JPEG-LS several times faster than pydicom's first choice."""
 
+_BINARY = {"FL": "<f4", "US": "<u2", "SS": "<i2"}
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 
 
@@ -41,11 +42,16 @@ def read_header(path: Path) -> Dataset:
 
 
 def raw_bytes(dataset: Dataset, tag: int) -> bytes:
-    """An attribute's undecoded value, empty if absent. Many times faster than decoding it."""
-    element = dataset.get_item(tag, keep_deferred=True)
+    """An attribute as a file holds it, empty if absent. Far faster than pydicom's decoding."""
+    element = dataset.get_item(tag)
     if element is None or element.value is None:
         return b""
-    return element.value if isinstance(element.value, bytes) else str(element.value).encode()
+    if isinstance(element.value, bytes):
+        return element.value
+    values = np.ravel(element.value)
+    if dtype := _BINARY.get(element.VR or ""):
+        return values.astype(dtype).tobytes()
+    return "\\".join(map(str, values)).encode()
 
 
 def ascii_text(dataset: Dataset, tag: int) -> str:

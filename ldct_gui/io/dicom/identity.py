@@ -36,10 +36,11 @@ def deidentified(case: C) -> C:
             "These images have text burned into their pixels, which may name the patient. "
             "Export the series again from the scanner without annotations."
         )
-    header.update({keyword: source[keyword].value for keyword in TECHNIQUE if keyword in source})
-    header.update(
-        {keyword: new_uid(source[keyword].value) for keyword in UIDS if keyword in source}
-    )
+    for element in source:
+        if element.keyword in UIDS:
+            setattr(header, element.keyword, new_uid(element.value))
+        elif element.keyword in TECHNIQUE:
+            header.add(element)
     header.PatientName, header.PatientID = f"{pseudonym}^", pseudonym
     header.PatientIdentityRemoved = "YES"
     header.DeidentificationMethod = "ldct: technique kept by allow list; UIDs remapped"

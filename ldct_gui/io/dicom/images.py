@@ -133,7 +133,7 @@ def _read(stack: list[Slice], outline: Volume, slices: slice, progress: Progress
         frames = items[0].pixels.frames([item.index for item in items])
         for item, stored in zip(items, frames, strict=True):
             progress.report(Advance("Reading images", done, len(numbers)))
-            slope, intercept = np.float32(item.rescale or (1, 0))  # type: ignore[misc]
+            slope, intercept = map(np.float32, item.rescale or (1, 0))
             plane = np.multiply(stored, slope, out=values[done], dtype=np.float32)
             plane += intercept
             declared = None

@@ -43,7 +43,7 @@ def store_volume(volume: Volume, destination: Destination, progress: Progress) -
 
 def store_files(paths: Collection[Path], destination: Destination, progress: Progress) -> list[str]:
     """Send files as they are; they are decompressed only for an archive that needs it."""
-    kinds = set()
+    kinds: set[tuple[str, str]] = set()
     for path in paths:
         progress.check()
         header = read_header(path)

@@ -4,6 +4,7 @@ import hashlib
 import math
 import os
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -86,38 +87,45 @@ def read_views(dataset: Dataset, path: Path) -> list[View]:
     pixels = locate_pixels(dataset, path)
     if not pixels.syntax.is_little_endian:
         raise LdctError(f"{path} is big-endian DICOM-CT-PD. Export it again as little-endian.")
-    count, views = pixels.options["number_of_frames"], []
-    for index in range(count):
-        frame = frame_attributes(dataset, index)
-        place = [
-            _required(frame, "DetectorFocalCenterAngularPosition", path),
-            _required(frame, "DetectorFocalCenterAxialPosition", path),
-            *(np.frombuffer(raw_bytes(frame, tag) or bytes(4), "<f4").tolist() for tag in _SHIFTS),
-        ]
-        slope, intercept = decimals(frame, 0x00281053), decimals(frame, 0x00281052)
-        if not slope or not intercept:
-            raise LdctError(f"{path} lacks RescaleSlope or RescaleIntercept. Export it again.")
-        photons = raw_bytes(frame, _PHOTONS)
-        if count > 1 and (size := len(photons) // count) in (4 * side for side in pixels.shape):
-            photons = photons[index * size : (index + 1) * size]
-        scan = (raw_bytes(frame, tag) for tag in (0x7033105D, 0x70331063))
-        views.append(
-            View(
-                path=path,
-                scan=(ascii_text(frame, 0x0020000E) or path.parent, pixels.shape, *scan),
-                number=((decimals(frame, 0x00200013) or (math.nan,))[0], index),
-                pixels=pixels,
-                place=tuple(values[index % len(values)] for values in place),
-                rescale=(slope[index % len(slope)], intercept[index % len(intercept)]),
-                photons=photons,
-            )
+    frames = range(pixels.options["number_of_frames"])
+    if "PerFrameFunctionalGroupsSequence" not in dataset:
+        return _views(dataset, pixels, frames)
+    return [view for n in frames for view in _views(frame_attributes(dataset, n), pixels, [n])]
+
+
+def _views(dataset: Dataset, pixels: Pixels, frames: Sequence[int]) -> list[View]:
+    path, count = pixels.path, pixels.options["number_of_frames"]
+    vectors = [
+        _required(dataset, "DetectorFocalCenterAngularPosition", path),
+        _required(dataset, "DetectorFocalCenterAxialPosition", path),
+        *(np.frombuffer(raw_bytes(dataset, tag) or bytes(4), "<f4").tolist() for tag in _SHIFTS),
+    ]
+    slope, intercept = decimals(dataset, 0x00281053), decimals(dataset, 0x00281052)
+    if not slope or not intercept:
+        raise LdctError(f"{path} lacks RescaleSlope or RescaleIntercept. Export it again.")
+    photons = raw_bytes(dataset, _PHOTONS)
+    size = len(photons) // count
+    is_by_frame = size in (4 * side for side in pixels.shape) and len(frames) > 1
+    beam = (raw_bytes(dataset, tag) for tag in (0x7033105D, 0x70331063))
+    scan = (ascii_text(dataset, 0x0020000E) or path.parent, pixels.shape, *beam)
+    instance = (decimals(dataset, 0x00200013) or (math.nan,))[0]
+    return [
+        View(
+            path=path,
+            scan=scan,
+            number=(instance, n),
+            pixels=pixels,
+            place=tuple(values[n % len(values)] for values in vectors),
+            rescale=(slope[n % len(slope)], intercept[n % len(intercept)]),
+            photons=photons[n * size : (n + 1) * size] if is_by_frame else photons,
         )
-    return views
+        for n in frames
+    ]
 
 
 def projection_series(views: list[View], given: Description | None, warnings: list[str]) -> Series:
     """The shape is that of the readouts; rebinning decides the shape of the sinograms."""
-    path = Path(os.path.commonpath({view.path.parent for view in views}))
+    path = Path(os.path.commonpath({view.path for view in views}))
     if any(math.isnan(view.number[0]) for view in views):
         raise LdctError(f"The projections in {path} lack InstanceNumber. Export them again.")
     unique = {view.number: view for view in views}
@@ -143,7 +151,7 @@ def projection_series(views: list[View], given: Description | None, warnings: li
     single = turns[turns < 1.5 * step]
     if missing := int(np.round(turns[turns >= 1.5 * step] / single.mean() - 1).sum()):
         warnings.append(f"{missing} view(s) are missing from the helix.")
-    has_photons = all(len(view.photons) == 4 * columns for view in views)
+    has_photons = all(_are_photons(view.photons, columns) for view in views)
     header = inherited(dataset)
     water = (decimals(dataset, 0x70411001) or decimals(dataset, 0x00180061) or (0,))[0]
     if water > 0.1:
@@ -185,6 +193,10 @@ def projection_series(views: list[View], given: Description | None, warnings: li
         details=details(header) | {"Readouts": f"{len(views):,} of {columns} × {rows}"},
         warnings=tuple(warnings),
     )
+
+
+def _are_photons(content: bytes, columns: int) -> bool:
+    return len(content) == 4 * columns and bool(np.frombuffer(content, "<f4").min() > 0)
 
 
 def _check_supported(dataset: Dataset, views: list[View], columns: int, rows: int) -> None:

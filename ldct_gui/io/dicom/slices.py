@@ -10,7 +10,14 @@ from pydicom.datadict import tag_for_keyword
 from pydicom.dataset import Dataset
 
 from ldct_gui.core.errors import LdctError
-from ldct_gui.io.dicom.files import Pixels, ascii_text, decimals, locate_pixels, raw_bytes
+from ldct_gui.io.dicom.files import (
+    PIXEL_DATA,
+    Pixels,
+    ascii_text,
+    decimals,
+    locate_pixels,
+    raw_bytes,
+)
 from ldct_gui.io.reading import NotCtData
 
 SLICE_KEYWORDS = ("XRayTubeCurrent", "Exposure", "ExposureTime", "SliceThickness")
@@ -65,9 +72,9 @@ def read_slices(dataset: Dataset, path: Path) -> list[Slice]:
             "Export it again as single slices."
         )
     slices = [_slice(frame_attributes(dataset, index), pixels, index) for index in range(count)]
-    if not (slices := [item for item in slices if item]):
+    if not any(slices):
         raise NotCtData(f"{path} is a localizer (scout), not a slice.")
-    return slices  # type: ignore[return-value]
+    return [item for item in slices if item]
 
 
 def _check_is_ct(dataset: Dataset, path: Path) -> None:
@@ -90,13 +97,17 @@ def frame_attributes(dataset: Dataset, index: int) -> Dataset:
     """The dataset, with the functional groups of one frame lifted to the top level."""
     if "PerFrameFunctionalGroupsSequence" not in dataset:
         return dataset
+    # Long values were left in the file, where only the dataset itself can fetch them.
+    for tag in dataset.keys() - {PIXEL_DATA}:
+        dataset.get_item(tag)
     shared = dataset.get("SharedFunctionalGroupsSequence") or []
     groups = [*shared, dataset.PerFrameFunctionalGroupsSequence[index]]
     macros = [item.value[0] for group in groups for item in group if item.VR == "SQ" and item.value]
     lifted = Dataset()
     for source in (dataset, *groups, *macros):
         lifted._dict.update(source._dict)
-    lifted.set_original_encoding(*dataset.original_encoding, dataset.original_character_set)
+    is_implicit, is_little = dataset.original_encoding
+    lifted.set_original_encoding(is_implicit, is_little, dataset.original_character_set)
     return lifted
 
 
