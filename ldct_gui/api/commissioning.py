@@ -29,7 +29,7 @@ _MARGIN = 3
 """Slices that are scanned but not measured, so that a method has neighbours on both sides."""
 
 _INSERT_SLICES, _UNIFORM_SLICES = 24, 10
-_PROTOCOL = {"kVp": "00180060", "kernel": "00181210", "thickness (mm)": "00180050"}
+_PROTOCOL = {"{} kVp": "00180060", "kernel {}": "00181210", "{} mm thick": "00180050"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ def find_phantom(case: Case, *, progress: Progress | None = None) -> Phantom:
     progress = progress or Progress()
     layout = find_catphan(enhancing.original(case, progress=progress), progress)
     tags = {name: case.frame and case.frame.attribute(tag) for name, tag in _PROTOCOL.items()}
-    protocol = "".join(f", {name} {value}" for name, value in tags.items() if value)
+    protocol = "".join(f", {name.format(value)}" for name, value in tags.items() if value)
     return Phantom(case, layout, f"CatPhan 504{protocol}", _preview(case, layout))
 
 

@@ -27,6 +27,7 @@ def compare(
     method: Annotated[list[str], Parameter(consume_multiple=True)],
     out: Path,
     reference: Path | None = None,
+    series: str | None = None,
     slices: str | None = None,
     figure_slice: int | None = None,
     window: tuple[float, float] | None = None,
@@ -47,6 +48,8 @@ def compare(
         A new folder for figure.png, figure.pdf, scores.csv and scores.json.
     reference
         Images or a scan to score against. Default: the scan's truth or high-dose partner.
+    series
+        Which of several series, by its number in ldct info.
     slices
         Only slices A:B, counted from 0 and without B.
     figure_slice
@@ -69,7 +72,7 @@ def compare(
     if window and not window[0] < window[1]:
         raise LdctError("--window takes the black value and then the higher, white value.")
     with progress_bars() as progress:
-        case = load(input, progress=progress)
+        case = load(input, key=series, progress=progress)
         chosen = slice_range(slices, len(case))
         numbers = range(1, len(case) + 1)[chosen]
         if figure_slice is not None and figure_slice not in numbers:

@@ -20,6 +20,7 @@ def qa(
     /,
     *,
     method: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    series: str | None = None,
     json: bool = False,
     out: Path | None = None,
     flags: Flags = None,  # type: ignore[valid-type]
@@ -32,6 +33,8 @@ def qa(
         A series or scan of a CatPhan 504. Without one, phantoms are generated.
     method
         NAME or NAME=MODEL, once for each method to show against the original and a plain blur.
+    series
+        Which of several series, by its number in ldct info.
     json
         Print the figures as JSON.
     out
@@ -46,7 +49,8 @@ def qa(
     settings, candidates = settings_from(flags, CommissioningSettings, "qa"), labelled(method or ())
     with progress_bars() as progress:
         if images:
-            phantom = commissioning.find_phantom(load(images, progress=progress), progress=progress)
+            case = load(images, key=series, progress=progress)
+            phantom = commissioning.find_phantom(case, progress=progress)
         else:
             phantom = commissioning.generated_phantom(settings, progress=progress)
         study = commissioning.commission(phantom, candidates, settings, progress=progress)

@@ -152,7 +152,7 @@ class _Sheet:
             self._write(0.65, top, textwrap.shorten(name, 100), 7)
 
     def maps(self, maps: Sequence[Map]) -> None:
-        across = 3 if any(each.outlines for each in maps) else 5
+        across = 5
         width = _TEXT_WIDTH / across
         for number, each in enumerate(maps):
             if number % across == 0:

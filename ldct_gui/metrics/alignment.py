@@ -61,7 +61,7 @@ def _same_places(
     slices = apart_mm.argmin(axis=1)
     corners = (ours.positions_mm - theirs.positions_mm[slices]) @ to_pixels
     corner = np.rint(corners[0]).astype(int)
-    places = np.stack(np.indices(images.values.shape[1:]), axis=-1) @ turn + corner
+    places = np.moveaxis(np.indices(images.values.shape[1:]), 0, -1) @ turn + corner
     is_covered = (places >= 0).all() and (places < reference.values.shape[1:]).all()
     if np.abs(corners - corner).max() > _TOLERANCE_PIXELS or not is_covered:
         raise LdctError(f"The reference's pixels lie at other places in the patient. {_REMEDY}")

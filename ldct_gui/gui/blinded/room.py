@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QComboBox, QDialog, QGridLayout, QSlider, QWidget
@@ -128,7 +129,7 @@ class ReadingRoom(QDialog):
         self.view.show(self._display)
         self.windows.setCurrentIndex(-1)
         if volumes[0].unit != "HU":
-            self.view.fit_window(sum(v.values[count // 2] for v in volumes) / len(volumes))
+            self.view.fit_window(np.array([volume.values[count // 2] for volume in volumes]))
         self.slider.setRange(0, count - 1)
         self.slider.setValue(count // 2)
         self._show_slice()

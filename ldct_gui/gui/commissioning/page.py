@@ -30,9 +30,9 @@ class SectionPage(QWidget):
             plot.set_curves(each.curves)
             figures.addWidget(plot)
             self.picker.addItem(each.title)
-        if section.maps and section.plots:
-            figures.addWidget(_maps(section.maps))
-            self.picker.addItem("2D spectra")
+        if maps := [each for each in section.maps if not each.outlines]:
+            figures.addWidget(_maps(maps))
+            self.picker.addItem("In 2D")
         self.picker.setAccessibleName("Figure")
         self.picker.currentIndexChanged.connect(figures.setCurrentIndex)
         method = label(section.method, "hint")
@@ -49,7 +49,7 @@ def _cell(column: report.Column, cell: report.Cell) -> Cell:
     return cell if cell is None or isinstance(cell, str) else (float(cell), column.text(cell))
 
 
-def _maps(maps: tuple[report.Map, ...]) -> QWidget:
+def _maps(maps: list[report.Map]) -> QWidget:
     grid = QGridLayout()
     grid.setContentsMargins(0, 0, 0, 0)
     for number, each in enumerate(maps):

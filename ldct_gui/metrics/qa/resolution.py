@@ -56,7 +56,8 @@ def task_transfer(
     bin_mm = _BIN_PIXELS * pixel_mm
     _, bins, counts = np.unique(distances // bin_mm, return_inverse=True, return_counts=True)
     radii = np.arange(0, 1.9 * radius_mm, bin_mm)
-    edge = np.interp(radii, *(np.bincount(bins, each) / counts for each in (distances, values)))
+    bin_radii, bin_values = (np.bincount(bins, each) / counts for each in (distances, values))
+    edge = np.interp(radii, bin_radii, bin_values)
     taper = np.clip((np.abs(radii[1:] / radius_mm - 1) - 0.5) / 0.4, 0, 1)
     spread = np.diff(edge) * np.cos(np.pi / 2 * taper) ** 2
     frequencies = np.linspace(0, 0.75 / pixel_mm, 151)

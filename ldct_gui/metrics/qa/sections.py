@@ -1,6 +1,6 @@
 """A phantom's measurements as the tables and plots of a report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ldct_gui.metrics.qa.noise import PATCH_MM
 from ldct_gui.metrics.qa.observers import detectability
 from ldct_gui.metrics.qa.resolution import RELIABLE_CNR
 from ldct_gui.metrics.qa.settings import CommissioningSettings
+from ldct_gui.metrics.roi import Roi
 
 _NAME, _INSERT = Column("name", "Images"), Column("insert", "Insert")
 _PASSES = Column("within_limits", "In limits")
@@ -76,14 +77,6 @@ def _summary(
         )
         for each in found
     ]
-    maps = []
-    for title, stack, rois in (
-        ("inserts", original.rendering.inserts, layout.inserts),
-        ("uniform section", original.rendering.uniform, layout.uniform),
-    ):
-        if stack is not None:
-            outlines = tuple(roi.outline() for roi in rois.values())
-            maps.append(Map(f"ROIs: {title}", stack[len(stack) // 2], (-160, 240), outlines))
     return Section(
         key="summary",
         title="Summary",
@@ -96,8 +89,24 @@ def _summary(
             "dose can be saved."
         ),
         table=Table(columns, rows),
-        maps=tuple(maps),
+        maps=tuple(_pictures(found, layout)),
     )
+
+
+def _pictures(found: Sequence[Measurement], layout: Layout) -> Iterator[Map]:
+    """The original with its ROIs, then each method's ring of inserts."""
+    original, window = found[0].rendering, (-160, 240)
+    for title, stack, rois in (
+        ("ROIs of the inserts", original.inserts, layout.inserts),
+        ("ROIs of the uniform section", original.uniform, layout.uniform),
+    ):
+        if stack is not None:
+            outlines = tuple(roi.outline() for roi in rois.values())
+            yield Map(title, stack[len(stack) // 2], window, outlines)
+    ring = Roi.circle(layout.uniform[CENTRE].centre, 72 / layout.pixel_mm)
+    for each in found:
+        stack = each.rendering.inserts
+        yield Map(each.name, stack[len(stack) // 2][ring.bounds(stack.shape)], window)
 
 
 def _accuracy(found: Sequence[Measurement], settings: CommissioningSettings) -> Section:

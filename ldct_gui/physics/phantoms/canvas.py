@@ -1,6 +1,6 @@
 """Painting solids into a stack of slices, with partial-volume edges."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -37,7 +37,7 @@ class Canvas:
         self._across = ((np.arange(size) - (size - 1) / 2) * pixel_mm).astype(np.float32)
         self._along = ((np.arange(slices) - (slices - 1) / 2) * slice_mm).astype(np.float32)
 
-    def around(self, low: Sequence[float], high: Sequence[float]) -> Region:
+    def around(self, low: Iterable[float], high: Iterable[float]) -> Region:
         """The voxels between two corners, with a margin for the soft edge."""
         margins = (2 * self.pixel_mm, 2 * self.pixel_mm, self.slice_mm)
         x, y, z = (
