@@ -136,9 +136,10 @@ def load_series(
 def open_series(series: Series, description: Description | None, progress: Progress) -> Opened:
     source = series.source
     if callable(source):
+        reader = source
 
         def read_whole(slices: slice, progress: Progress) -> Case:
-            case = source(slices, progress)
+            case = reader(slices, progress)
             return with_noise(case) if isinstance(case, Scan) else case
 
         return Opened(series.shape, read_whole)

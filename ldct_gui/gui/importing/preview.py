@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QSlider, QWidget
 
 from ldct_gui.api import importing
 from ldct_gui.core.planes import UNKNOWN_PLANE
+from ldct_gui.gui.importing.thumbnail import WINDOW_HU
 from ldct_gui.gui.viewing.marks import Marks
 from ldct_gui.gui.viewing.measuring import statistics
 from ldct_gui.gui.viewing.pane import ImagePane
@@ -67,7 +68,9 @@ class PreviewPanel(QWidget):
         self.image.show_picture(Picture.of(preview.image, label="Ramp FBP" if scan else "Image"))
         # The window stays put while the geometry is tuned, unless the scale of the values changes.
         shown = f"{preview.image.unit} {np.log2(np.std(preview.image.values) + 1e-30):.0f}"
-        if shown != self._shown:
+        if shown != self._shown and preview.image.unit == "HU":
+            self.image.view.set_window(*WINDOW_HU)
+        elif shown != self._shown:
             self.image.view.fit_window(preview.image.values)
         self._shown = shown
         if scan is None:

@@ -13,7 +13,7 @@ from ldct_gui.gui.viewing.view import covering_window
 
 SIZE = 96
 
-_WINDOW_HU = (600.0, 40.0)
+WINDOW_HU = (600.0, 40.0)
 
 
 def thumbnail(series: Series, progress: Progress) -> tuple[QImage, tuple[str, ...]]:
@@ -25,7 +25,7 @@ def thumbnail(series: Series, progress: Progress) -> tuple[QImage, tuple[str, ..
     if isinstance(case, Scan):
         return _square(case.line_integrals()[0]), case.warnings
     values = case.values[0]
-    image = _grey(values, _WINDOW_HU if case.unit == "HU" else covering_window(values))
+    image = _grey(values, WINDOW_HU if case.unit == "HU" else covering_window(values))
     (a, b), (c, d) = (turn := plane_of(case).to_screen) / np.abs(turn).max()
     return _scaled(image.transformed(QTransform(a, c, b, d, 0, 0)), keep=True), case.warnings
 
