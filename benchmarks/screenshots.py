@@ -2,7 +2,7 @@
 
     xvfb-run -a -s "-screen 0 1920x1080x24" python benchmarks/screenshots.py OUT [--size 1366x768]
 
-docs/images holds some of those taken at 1366x768, with --steps 300.
+The manual's pictures: docs/images --size 1600x900 --steps 300 --only window viewer training
 """
 
 import argparse
@@ -19,25 +19,24 @@ from ldct_gui.gui.app import start
 from ldct_gui.gui.comparison.images import DIFFERENCES, SIDE_BY_SIDE, WIPE
 from ldct_gui.gui.state.choice import Choice
 
-DIALOGS = (
-    "simulate method_settings presets shortcuts library export export_anonymous send blinded about"
-)
+DIALOGS = "simulate method_settings presets shortcuts library export export_anonymous send about"
 TITLE_BAR = 38
 
 
 class Camera:
-    def __init__(self, window, out):
-        self.window, self.out = window, out
+    def __init__(self, window, out, only):
+        self.window, self.out, self.only = window, out, only
 
     def settle(self):
         for _ in range(2):
             wait(lambda: self.window.engine.idle)
             wait_seconds(0.3)
 
-    def shoot(self, name, settle=True):
-        self.settle() if settle else wait_seconds(0.5)
+    def shoot(self, name):
+        self.settle()
         subject = QApplication.activeModalWidget() or self.window
-        subject.grab().save(str(self.out / f"{name}.png"))
+        if not self.only or name in self.only:
+            subject.grab().save(str(self.out / f"{name}.png"))
         fits = subject.size().boundedTo(self.window.size()) == subject.size()
         print(f"{name:<20}{subject.width()} x {subject.height()}{'' if fits else '  TOO LARGE'}")
         if subject is not self.window:
@@ -49,6 +48,8 @@ def reading(window, camera):
     camera.shoot("welcome")
     commands["demo"].trigger()
     camera.shoot("window")
+    commands["blinded"].trigger()
+    camera.shoot("blinded")
     images = panels.comparison.images
     for mode, name in ((DIFFERENCES, "differences"), (WIPE, "wipe")):
         images.mode.setCurrentIndex(mode)
@@ -104,6 +105,7 @@ def main():
     parser.add_argument("out", type=Path)
     parser.add_argument("--size", default="1366x768", help="of the screen")
     parser.add_argument("--steps", type=int, default=6, help="of the training that is shown")
+    parser.add_argument("--only", nargs="+", help="the names of the pictures to keep")
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as home:
@@ -111,7 +113,7 @@ def main():
         _app, window = start()
         width, height = map(int, arguments.size.split("x"))
         window.resize(width, height - TITLE_BAR)
-        camera = Camera(window, arguments.out)
+        camera = Camera(window, arguments.out, arguments.only)
         reading(window, camera)
         training(window, camera, arguments.steps)
         for name in DIALOGS.split():

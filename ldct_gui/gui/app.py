@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from ldct_gui.gui.faults import describe
@@ -12,6 +13,8 @@ from ldct_gui.gui.smoothness import map_torch, share_the_interpreter
 from ldct_gui.gui.state.saved import autosaves
 from ldct_gui.gui.theme import apply_theme
 from ldct_gui.gui.window import MainWindow
+
+SMALL_SCREEN_PIXELS = 1500
 
 
 def run(paths: Sequence[Path] = (), *, demo: bool = False) -> int:
@@ -36,6 +39,8 @@ def start() -> tuple[QApplication, MainWindow]:
     app.setDesktopFileName("ldct")
     apply_theme(app)
     window = MainWindow()
+    if window.screen().availableSize().width() < SMALL_SCREEN_PIXELS:
+        window.setWindowState(Qt.WindowState.WindowMaximized)
     window.show()
     share_the_interpreter()
     window.engine.start("Starting", map_torch, "training")

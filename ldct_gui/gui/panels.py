@@ -111,6 +111,9 @@ class Panels(QSplitter):
             page = self.glimpse
         elif shows_case and not self._workspace.current:
             page = self.welcome
+        was_waiting = self.pages.currentWidget() in (self.welcome, self.glimpse)
         self.pages.setCurrentWidget(page)
+        if was_waiting and self.reading and not self.tabs.hasFocus():
+            self.reading.stage.setFocus()
         views.setVisible(tab == COMPARISON)
         self.switched.emit()

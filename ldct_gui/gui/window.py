@@ -114,4 +114,5 @@ class MainWindow(QMainWindow):
         """Asks nothing: the workspace is saved, and a training keeps its checkpoint."""
         self.tasks.keeper.timer.stop()
         self.tasks.keeper.autosave()
+        self.hide()
         self.engine.close()

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from PySide6.QtWidgets import QLabel, QLineEdit, QMessageBox
@@ -118,6 +120,22 @@ def trained(window):
 def test_training_can_start_from_a_model(window, trained):
     setup, monitor = prepare(window, 1)
     pick(setup.start_from, "First")
+    setup.start.click()
+    settle(window)
+    assert trained.hash in monitor.run.model.card.data
+
+
+def test_training_can_start_from_the_bundled_model(window, trained, tmp_path, monkeypatch):
+    shutil.copy(trained.path, tmp_path / "unsup-cnn.safetensors")
+    monkeypatch.setattr("ldct_gui.api.library.bundled", lambda _: tmp_path)
+    monkeypatch.setattr(
+        "ldct_gui.gui.state.trainings.bundled_model",
+        lambda name: load_model(tmp_path / f"{name}.safetensors"),
+    )
+    window.workspace.shelf.reload()
+    settle(window)
+    setup, monitor = prepare(window, 1)
+    pick(setup.start_from, "bundled")
     setup.start.click()
     settle(window)
     assert trained.hash in monitor.run.model.card.data

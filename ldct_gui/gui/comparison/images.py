@@ -67,9 +67,8 @@ class ComparisonImages(ReadingPanel):
         self.splitter = QSplitter(Qt.Orientation.Vertical)
         self.splitter.addWidget(boxed(column(self.stage, self.slice_bar, grow=self.stage)))
         self.splitter.addWidget(self.details)
-        self.splitter.setStretchFactor(0, 3)
-        self.splitter.setStretchFactor(1, 1)
-        self.splitter.setSizes([400, 150])
+        self.splitter.setStretchFactor(0, 1)
+        self.splitter.setSizes([300, 11 * self.fontMetrics().height()])
         self.splitter.setCollapsible(0, False)
         left = self.add, self.mode, self._scale, self.left, self.right
         controls = row(*left, None, self.strength, None, self.save_figure, self.save_table)

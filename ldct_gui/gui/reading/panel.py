@@ -18,7 +18,7 @@ from ldct_gui.gui.viewing.picture import Picture
 from ldct_gui.gui.viewing.view import covering_window
 from ldct_gui.gui.widgets.text import label, say, tooltip
 
-MAX_WARNINGS = 3
+MAX_WARNINGS = 4
 
 
 class ReadingPanel(QWidget):
@@ -60,13 +60,15 @@ class ReadingPanel(QWidget):
         results = self.workspace.results
         results.request(entry, choices, needed)
         notes: dict[str, str] = {}
+        plain = results.layer(entry, ORIGINAL).volume.warnings
         for choice in (ORIGINAL, *choices):
             prefix = f"{choice.title}: " if choice.kind == "method" else ""
             for note in results.layer(entry, choice).volume.warnings:
                 notes.setdefault(gist(note), prefix + note)
-        lines = list(notes.values())[::-1]
-        more = [f"…and {len(lines) - MAX_WARNINGS} more: point here to read them."]
-        text = "\n".join(lines[:MAX_WARNINGS] + more * (len(lines) > MAX_WARNINGS))
+        lines = sorted(notes.values(), key=lambda line: line in plain)
+        shown = lines if len(lines) <= MAX_WARNINGS else lines[: MAX_WARNINGS - 1]
+        more = f"…and {len(lines) - len(shown)} more: point here to read them."
+        text = "\n".join(shown + [more] * (shown != lines))
         if text != self.warnings.text():
             say(self.warnings, text)
             self.warnings.setToolTip(tooltip("\n".join(lines)))
@@ -85,7 +87,7 @@ class ReadingPanel(QWidget):
             return
         if isinstance(first := picture_of(self.workspace.results, entry, ORIGINAL), Picture):
             width, level = covering_window(first.values)
-            fields = {"has_window": True, "difference_range": float(f"{width / 4:.1g}")}
+            fields = {"has_window": True, "difference_range": float(f"{width / 20:.1g}")}
             entry.state = entry.state.model_copy(update=fields)
             self.workspace.view.set_window(width, level)
 

@@ -41,7 +41,7 @@ class WindowControl(QWidget):
         self.preset.setPlaceholderText("Custom")
         self.preset.setFixedWidth(self.fontMetrics().horizontalAdvance("0  File's own") + 56)
         for field, name in ((self.width_field, "Window width"), (self.level_field, "Window level")):
-            field.setFixedWidth(self.fontMetrics().horizontalAdvance("0.00000") + 14)
+            field.setFixedWidth(self.fontMetrics().horizontalAdvance("0.000000") + 20)
             field.setAccessibleName(name)
             field.setToolTip(name)
             field.editingFinished.connect(self._set_typed)

@@ -104,4 +104,5 @@ def _readings(picture: Picture, view: View, brief: bool) -> list[str]:
     window = f"W {picture.text(display.width, 0)}  L {picture.text(display.level, 0)}"
     if brief:
         return [*lines, window]
-    return [*lines, f"{window}  ({low} to {high})", f"Zoom {display.zoom:.0%}"]
+    span = f"  ({low} to {high})" if picture.unit == "HU" else ""
+    return [*lines, window + span, f"Zoom {display.zoom:.0%}"]

@@ -22,6 +22,7 @@ class NumberField(QLineEdit):
 
     def set_value(self, value: float | None) -> None:
         self.setText("" if value is None else str(value).removesuffix(".0"))
+        self.setCursorPosition(0)
 
     def value(self) -> float | None:
         text = self.text().strip().replace("−", "-")
