@@ -25,7 +25,7 @@ from ldct_gui.core.simulation import SimulationSettings
 from ldct_gui.core.volume import Volume
 
 STEPS = {
-    "dual-domain": 36_000,
+    "dual-domain": 40_000,
     "image-cnn": 16_000,
     "unsup-cnn": 3_000,
     "semi-cnn": 6_000,
@@ -38,12 +38,12 @@ PARTNER_MAS = 2000
 
 
 def runs(series: list[Volume], rng: np.random.Generator) -> list[Volume]:
-    """Short runs of slices. Thin series also give wider steps; small series count more often."""
+    """Short runs of slices. Thin series also give wider steps; short series count for more."""
     found = []
     for volume in series:
         if not volume.slice_mm or volume.slice_mm > 7.5 or len(volume) < RUN:
             singles = [volume.select(slice(i, i + 1)) for i in range(len(volume))]
-            found += [replace(one, slice_mm=None) for one in singles] * 2
+            found += [replace(one, slice_mm=None) for one in singles]
             continue
         for _ in range(round(2.2 * len(volume) ** 0.5)):
             stride = rng.choice([1, 1, 1, 2, 3]) if volume.slice_mm < 1.5 else 1
@@ -97,7 +97,9 @@ def main() -> None:
             cases = [s if i % 3 == 0 else replace(s, high_dose=None) for i, s in enumerate(scans)]
         settings = method.training.settings(steps=STEPS[name])
         with progress_bars() as progress:
-            model = train(cases, name, settings, out=out, resume=has_checkpoint(out), progress=progress)
+            model = train(
+                cases, name, settings, out=out, resume=has_checkpoint(out), progress=progress
+            )
         source = "scans simulated from" if method.domain == "sinogram" else "noise added to"
         card = model.card.model_copy(
             update={

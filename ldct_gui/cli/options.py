@@ -33,6 +33,8 @@ def flags_for(owners: Mapping[str, type[Settings]]) -> Any:
         return name, Annotated[kinds[name] | None, parameter], field(default=None)
 
     flags = make_dataclass("Flags", [flag(name) for name in kinds], frozen=True, kw_only=True)
+    # cyclopts takes classes of the default module, `types`, for built-in ones.
+    flags.__module__ = __name__
     return Annotated[flags | None, Parameter(name="*")]
 
 

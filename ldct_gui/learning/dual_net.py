@@ -52,7 +52,7 @@ class DualNet(nn.Module):
         present = (near > 0)[:, None, None, None]
         parts = [
             (centre - box_mean(centre))[:, None],
-            others(smooth).sub_(centre[:, None]),
+            others(smooth).sub_(centre[:, None]).mul_(present),
             middle(rest)[:, None] * 0.5,
             others(rest).mul_(present * 0.5),
         ]

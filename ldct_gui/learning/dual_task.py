@@ -32,6 +32,9 @@ from ldct_gui.physics.tensors import fbp, pick_device
 
 _SINOGRAM_SHARE = 0.12
 _KEPT_PIECES = 8
+_PROBE = 0.15
+"""The multiple of z with which the sinogram stage's slope is measured. With a larger one its
+curvature would tell the image stage which part of the noise is z."""
 
 
 def dual_task(scans: Sequence[Scan], settings: TrainingSettings, progress: Progress) -> Task:
@@ -122,8 +125,8 @@ class _Teacher:
             rays = measured(scan, self.device)
             expected = rays.incident * torch.exp(-restored)
             noise = self._noise(rays, expected, rng)
-            noisier = rays._replace(counts=rays.counts + AMOUNT * noise)
-            moved = restore_rays(self.network, noisier, self.progress).sub_(restored) / AMOUNT
+            noisier = rays._replace(counts=rays.counts + _PROBE * noise)
+            moved = restore_rays(self.network, noisier, self.progress).sub_(restored) / _PROBE
             shifts[0], shifts[1] = self._image(scan, moved), self._image(scan, -noise / expected)
         facts = planes.new_full((len(scan), 1), scan.high_dose is not None)
         return Slab(torch.cat([planes, shifts]), facts, scan.slice_mm)
@@ -131,11 +134,13 @@ class _Teacher:
     def attempt(self, batch: Batch) -> Attempt:
         planes, facts, counted = batch
         amount = planes.new_full((len(planes), 2 * REACH + 1, 1, 1), AMOUNT)
-        if not self.view_group:
-            amount[:, :REACH] = amount[:, REACH + 1 :] = 0
         if self.recorrupts:
             planes, facts, counted = (torch.cat([part, part]) for part in batch)
-            amount = torch.cat([amount, -amount])
+            # Neighbours get noise too, or the network would learn from the contrast in noise
+            # between them and the middle. Their z is reversed only if it is correlated with its.
+            reverse = amount.clone()
+            reverse[:, slice(None) if self.view_group else REACH] *= -1
+            amount = torch.cat([amount, reverse])
         smooth, rest, target, smooth_shift, noise = planes.unbind(1)
         level = middle(rest).square().mean((1, 2), keepdim=True).sqrt().clamp(min=5)
         smooth, rest = smooth + amount * smooth_shift, rest + amount * (noise - smooth_shift)

@@ -26,7 +26,7 @@ class ImageShape(Architecture, frozen=True):
 
 
 class ImageNet(nn.Module):
-    """Estimates the noise-free image. Its change is in units of the noise, so it shrinks with it."""
+    """Estimates the noise-free image. Its change is in units of the noise, and fades with it."""
 
     def __init__(self, shape: ImageShape) -> None:
         super().__init__()

@@ -13,7 +13,7 @@ from torch.nn.functional import pad
 
 from ldct_gui.learning.rays import Measured
 
-AMOUNT = 0.3
+AMOUNT = 0.5
 """a: small keeps the inputs like real ones, large keeps the targets quiet."""
 
 CORRELATED_VIEWS = 4

@@ -29,7 +29,7 @@ class Stage:
 
     optimisers: Sequence[torch.optim.Optimizer]
     loss: Callable[[int, np.random.Generator], Tensor]
-    """The loss of one batch, given the step's number within the stage and the step's own random generator."""
+    """The loss of one batch, given the step's number within the stage and its own generator."""
 
     score: Score | None = None
     """If given, the stage ends with the weights that scored best."""

@@ -39,7 +39,7 @@ class NoiseCheck:
 
 
 def check_noise(scan: Scan) -> NoiseCheck:
-    """Measure the noise of the middle two slices, in the dimmer half of the rays, where it is largest.
+    """Measure the noise of the middle two slices, in the dimmer and so noisier half of the rays.
 
     High differences along one axis remove the object and keep the correlation along the others.
     Medians and signs ignore the edges that are left.
