@@ -173,7 +173,6 @@ class Canvas(pg.GraphicsView):
             overlays.paint_corners(painter, area, under_cursor, view)
             if picture.plane.has_scale and self.width() >= TINY_PIXELS:
                 overlays.paint_scale_bar(painter, placement)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for number, mark in enumerate(self.marks.items):
             if mark.is_on(picture):
                 caption = self._caption(mark, picture)

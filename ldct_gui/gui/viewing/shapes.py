@@ -26,8 +26,9 @@ def paint_mark(
     painter: QPainter, mark: Mark, placement: Placement, caption: str, selected: bool
 ) -> None:
     outline, ink = _outline(mark, placement), theme.colour(mark.colour)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, mark.kind != "box")
     painter.strokePath(outline.translated(1, 1), QPen(Qt.GlobalColor.black, 1))
-    painter.strokePath(outline, QPen(ink, 1.5))
+    painter.strokePath(outline, QPen(ink, 1 if mark.kind == "box" else 1.5))
     for _, position in _handles(mark, placement) if selected or mark.kind == "length" else ():
         half = 3 if selected else 1.5
         painter.fillRect(QRectF(position.x() - half, position.y() - half, 2 * half, 2 * half), ink)
