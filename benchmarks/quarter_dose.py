@@ -73,9 +73,8 @@ def measure(folders: list[Path], model: Model | None) -> dict[str, float]:
             blur = max(gain_db(blurred, noisy.values, truth) for blurred in blurs)
             shift = (result - truth)[np.abs(gaussian_filter(truth, (0, 2, 2))) < 200].mean()
             rows.append((gain_db(result, noisy.values, truth), blur, shift))
-            print(
-                f"| {number} | {own:.0f} | {kernel} | {rows[-1][0]:.2f} | {blur:.2f} | {shift:+.2f} |"
-            )
+            cells = " | ".join(f"{figure:.2f}" for figure in rows[-1])
+            print(f"| {number} | {own:.0f} | {kernel} | {cells} |")
     gain, blur, _ = np.mean(rows, axis=0)
     worst = max(abs(row[2]) for row in rows)
     print(f"| Mean (shift: largest) | | | {gain:.2f} | {blur:.2f} | {worst:.2f} |")

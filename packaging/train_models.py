@@ -26,7 +26,7 @@ from ldct_gui.core.volume import Volume
 
 STEPS = {
     "dual-domain": 40_000,
-    "image-cnn": 16_000,
+    "image-cnn": 12_000,
     "unsup-cnn": 3_000,
     "semi-cnn": 6_000,
     "sup-cnn": 6_000,

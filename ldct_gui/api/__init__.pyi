@@ -2,7 +2,7 @@ from .candidates import Candidate
 from .catalog import METHODS, bundled_model, load_model, method_named, save_model
 from .commissioning import commission, find_phantom, generated_phantom, save_report
 from .comparing import compare, save_table
-from .demo import demo_images
+from .demo import demo_images, demo_scan
 from .enhancing import enhance, original, with_strength
 from .figures import save_figure
 from .loading import info, list_series, load, load_all, load_series
@@ -23,6 +23,7 @@ __all__ = [
     "compare",
     "convert",
     "demo_images",
+    "demo_scan",
     "enhance",
     "find_phantom",
     "generated_phantom",

@@ -17,7 +17,7 @@ def demo_images() -> Volume:
     return body_phantom()
 
 
-def demo(*, progress: Progress | None = None) -> Scan:
+def demo_scan(*, progress: Progress | None = None) -> Scan:
     """A low-dose scan of the generated body, with its noise-free reference."""
     from ldct_gui.api.simulating import simulate
 

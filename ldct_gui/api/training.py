@@ -117,7 +117,7 @@ def describe_device(name: DeviceName = "auto") -> str:
 
     kind = pick_device(name).type
     if kind == "cpu":
-        return f"CPU, {torch.get_num_threads()} threads"
+        return f"CPU, {_counted(torch.get_num_threads(), 'thread')}"
     return f"GPU, {torch.cuda.get_device_name()}" if kind == "cuda" else "Apple GPU"
 
 
@@ -155,15 +155,20 @@ def _card(
 ) -> ModelCard:
     patients = tuple(sorted({patient_key(case) for case in cases}))
     paired = sum(len(case) for case in cases if case.high_dose is not None)
+    slices = _counted(sum(map(len, cases)), "slice")
     return ModelCard(
         method=method.name,
         domain=method.domain,
         architecture={},
         settings=settings.model_dump(mode="json"),
         valid_range=spanned(recipe, inputs),
-        data=f"{sum(map(len, cases))} slices of {len(patients)} patients, {paired} of them paired",
+        data=f"{slices} of {_counted(len(patients), 'patient')}, {paired} with a partner",
         patient_keys=patients,
     )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _continued_card(card: ModelCard, first: Model) -> ModelCard:

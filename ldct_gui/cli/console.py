@@ -32,7 +32,7 @@ def fail(text: str) -> None:
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """A bar for the current stage, or a line now and then in a log. Ctrl+C cancels cleanly."""
+    """A bar for the current stage, or a line now and then in a log. Signals cancel cleanly."""
     display = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
@@ -60,13 +60,14 @@ def progress_bars() -> Iterator[Progress]:
 
     progress = Progress(show)
 
-    def interrupt(*_: object) -> None:
-        signal.signal(signal.SIGINT, previous)
+    def interrupt(number: int, _: object) -> None:
+        signal.signal(number, previous[number])
         progress.cancel()
 
-    previous = signal.signal(signal.SIGINT, interrupt)
+    previous = {int(n): signal.signal(n, interrupt) for n in (signal.SIGINT, signal.SIGTERM)}
     try:
         with display:
             yield progress
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -101,9 +101,13 @@ def first_stage(
 
 
 def reconstructor(
-    network: DualNet, scan: Scan, progress: Progress
+    network: DualNet, scan: Scan, contrast: float, progress: Progress
 ) -> Callable[[slice], np.ndarray]:
-    """A function from slices to their images. Asked in order, it treats each sinogram once."""
+    """A function from slices to their images. Asked in order, it treats each sinogram once.
+
+    Least squared error flattens faint lesions. FBP has little noise at their scale, so the share
+    `contrast` of the coarse part of what the network removed is put back.
+    """
     device, water = next(network.parameters()).device, water_level(scan)
     near = torch.tensor([closeness(len(scan), scan.slice_mm)], device=device)
     field = torch.from_numpy(fbp_plan(scan.geometry, "ramp", 1.0).field).to(device)
@@ -123,7 +127,10 @@ def reconstructor(
         for indices in around:
             progress.check()
             smooth, rest = torch.stack([ready[index] for index in indices], dim=1)[:, None]
-            results.append(network.refine(smooth, rest, near))
+            refined = network.refine(smooth, rest, near)
+            removed = middle(smooth) + middle(rest) - refined
+            coarse = box_mean(box_mean(box_mean(removed, 5), 5), 3)
+            results.append(refined.add_(coarse, alpha=contrast))
         attenuation = torch.cat(results).sub_(AIR_HU).mul_(field * (water / 1000))
         return scan.calibrate(attenuation.cpu().numpy())
 

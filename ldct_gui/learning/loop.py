@@ -18,7 +18,7 @@ from ldct_gui.learning.weights import set_weights, weights_of
 
 _WARM_UP = 0.02
 _REPORT_SECONDS = 0.25
-_CHECKPOINT_SECONDS = 30.0
+_CHECKPOINT_SECONDS = 15.0
 _CURVE_POINTS = 200
 _SCORES_PER_STAGE = 20
 _PREVIEW_SHARE_OF_TIME = 0.03
@@ -50,7 +50,7 @@ class Training:
         self.curves: dict[str, list[tuple[float, float]]] = {}
         self.scores: dict[str, float] = {}
         self.warnings: list[str] = []
-        self.checkpoint_due, self.preview_due = monotonic() + _CHECKPOINT_SECONDS, 0.0
+        self.checkpoint_due = self.preview_due = 0.0
 
     def resume(self, stored: Model) -> None:
         self.done, self.stage_step = checkpoint.restore(self.task, stored)

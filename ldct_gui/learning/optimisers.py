@@ -1,27 +1,55 @@
-"""Muon for convolutions."""
+"""The optimisers."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ldct_gui.learning.unet import UNet
+from ldct_gui.learning.unet import UNet, fast_precision
+
+_MOMENTUM = 0.95
+_WEIGHT_DECAY = 0.05
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
-class ConvolutionMuon(torch.optim.Muon):
-    """torch's Muon, which takes only matrices, on matrix views of channels-last kernels."""
+class Muon(torch.optim.Optimizer):
+    """Momentum whose step for each kernel is made nearly orthogonal (Jordan et al. 2024).
+
+    torch's own takes only matrices, one at a time, and always multiplies in bfloat16, which many
+    processors have to emulate. Steps are scaled to the size of Adam's.
+    """
 
     def __init__(self, kernels: Sequence[Tensor], learning_rate: float) -> None:
-        self.kernels = kernels
-        matrices = [k.detach().permute(0, 2, 3, 1).view(len(k), -1) for k in kernels]
-        super().__init__(matrices, learning_rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
+        super().__init__(kernels, {"lr": learning_rate})
 
+    @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        for kernel, matrix in zip(self.kernels, self.param_groups[0]["params"], strict=True):
-            if kernel.grad is not None:
-                matrix.grad = kernel.grad.permute(0, 2, 3, 1).reshape(matrix.shape)
-        return super().step(closure)
+        (group,) = self.param_groups
+        alike = defaultdict(list)
+        for kernel in group["params"]:
+            if not (state := self.state[kernel]):
+                state["momentum"] = torch.zeros_like(kernel)
+            ahead = kernel.grad.lerp(state["momentum"].lerp_(kernel.grad, 1 - _MOMENTUM), _MOMENTUM)
+            alike[kernel.shape].append((kernel, ahead.permute(0, 2, 3, 1).flatten(1)))
+        for members in alike.values():
+            kernels, matrices = zip(*members, strict=True)
+            steps = _orthogonalised(torch.stack(matrices))
+            size = group["lr"] * 0.2 * max(steps.shape[1:]) ** 0.5
+            for kernel, step in zip(kernels, steps, strict=True):
+                stored = kernel.mul_(1 - group["lr"] * _WEIGHT_DECAY).permute(0, 2, 3, 1)
+                stored.sub_(step.reshape(stored.shape), alpha=size)
+
+
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    a, b, c = _NEWTON_SCHULZ
+    norms = matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    x = (matrices / norms).to(fast_precision(matrices.device))
+    for _ in range(5):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x
 
 
 def adam(parameters: Sequence[nn.Parameter], learning_rate: float) -> torch.optim.Optimizer:
@@ -32,4 +60,4 @@ def muon_and_adam(network: UNet, learning_rate: float) -> list[torch.optim.Optim
     """Muon for the hidden kernels, and Adam for the biases and the last layer."""
     hidden = [p for p in network.parameters() if p.ndim == 4 and p is not network.head.weight]
     others = [p for p in network.parameters() if p.ndim != 4 or p is network.head.weight]
-    return [ConvolutionMuon(hidden, learning_rate), adam(others, learning_rate)]
+    return [Muon(hidden, learning_rate), adam(others, learning_rate)]

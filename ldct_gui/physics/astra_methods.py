@@ -36,12 +36,14 @@ def reconstruct(
     """Attenuation per mm from one slice's line integrals, iterating from the image `start`."""
     if geometry.beam == "fan-arc":
         sinogram, geometry = _flattened(sinogram, geometry)
-    with algorithm(name, geometry, np.array(sinogram), start) as (solver, _, image):
+    # ASTRA's CGLS takes its first image to be zero, so solve for the change.
+    residual = sinogram - project(start[None], geometry)[0]
+    with algorithm(name, geometry, residual, 0.0) as (solver, _, image):
         # On a GPU each run restarts the method; on the CPU it goes on, and can stop in between.
         for steps in [iterations] if astra.use_cuda() else [1] * iterations:
             progress.check()
             astra.algorithm.run(solver, steps)
-        return astra.data2d.get(image)
+        return start + astra.data2d.get(image)
 
 
 @contextmanager

@@ -47,6 +47,7 @@ def scan_images(images: Volume, settings: SimulationSettings, progress: Progress
         origin="simulated",
         high_dose=np.empty(shape, np.float32) if settings.paired else None,
         frame=images.frame and _grown(images.frame.without_dose(), margins, geometry.pixel_mm),
+        table_mm=images.table_mm,
         name=f"{images.name} at {settings.mas:g} mAs".strip(),
         patient=images.patient,
         warnings=images.warnings,

@@ -8,7 +8,7 @@ from matplotlib.image import imread
 
 from ldct_gui.api.candidates import Candidate
 from ldct_gui.api.comparing import assess, compare, find_reference, save_table
-from ldct_gui.api.demo import demo
+from ldct_gui.api.demo import demo_scan
 from ldct_gui.api.enhancing import original
 from ldct_gui.api.figures import save_figure
 from ldct_gui.api.simulating import simulate
@@ -36,7 +36,7 @@ def scan(body):
 
 
 def test_the_demo_is_a_noisy_scan_with_its_reference():
-    scores = compare(demo(), ["fbp"], slices=slice(6, 7)).results[0].overall
+    scores = compare(demo_scan(), ["fbp"], slices=slice(6, 7)).results[0].overall
     assert 20 < scores.noise < 80 and abs(scores.shift) < 2
 
 

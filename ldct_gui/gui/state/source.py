@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from ldct_gui.api.demo import demo
+from ldct_gui.api.demo import demo_scan
 from ldct_gui.api.loading import load
 from ldct_gui.api.pairing import pair
 from ldct_gui.api.simulating import simulate
@@ -49,7 +49,7 @@ class Source(BaseModel):
         elif self.path:
             case = load(self.path, key=self.key, description=self.described, progress=progress)
         else:
-            case = demo(progress=progress)
+            case = demo_scan(progress=progress)
         return pair(case, self.partner.load(progress), progress=progress) if self.partner else case
 
     def with_partner(self, partner: "Source | None") -> "Source":
