@@ -17,7 +17,7 @@ from ldct_gui.core.training import DeviceName, TrainingSettings
 from ldct_gui.methods.method import SMALLEST_SIDE, Method, Recipe
 from ldct_gui.methods.validity import spanned
 
-_CLOSING_SECONDS = 3.0
+_CLOSING_SECONDS = 4.0
 """Left of the time budget for the last score, the file and the program's exit."""
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from ldct_gui.api import batch, catalog, enhancing, loading, saving
 from ldct_gui.cli.console import fail, progress_bars, say, warn
 from ldct_gui.cli.options import flags_for, settings_from, slice_range
@@ -70,7 +72,8 @@ def enhance(
     with progress_bars() as progress:
         listing = loading.list_series(source, progress=progress)
         if series is None and batch.is_tree(listing, out):
-            recipe = [method, trained and trained.hash, strength, slices, flags and asdict(flags)]
+            given = asdict(flags) if flags else None
+            recipe: JsonValue = [method, trained.hash if trained else None, strength, slices, given]
             return _report(
                 batch.enhance_tree(
                     listing,

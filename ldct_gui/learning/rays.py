@@ -47,8 +47,8 @@ class RayPatches:
         for row, index in enumerate(rng.integers(len(self), size=count)):
             scan = self.slices[index]
             shape = scan.projections.shape
-            corner = (rng.integers(n - self.side + 1) for n in shape[1:])
-            window = (0, *(slice(first, first + self.side) for first in corner))
+            view, channel = (rng.integers(n - self.side + 1) for n in shape[1:])
+            window = 0, slice(view, view + self.side), slice(channel, channel + self.side)
             mirror = tuple(slice(None, None, step) for step in rng.choice((1, -1), 2))
             incident, variances[row] = scan.noise()
             counts, photons, high_dose = (plane[row][mirror] for plane in planes)

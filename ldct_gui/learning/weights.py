@@ -58,7 +58,7 @@ def restored(
     model: Model | None, shape: type[S], build: Callable[[S], N], device: torch.device
 ) -> N:
     """The model's network, ready for inference. The last few are kept."""
-    return _restored(model, shape, build, device)  # type: ignore[arg-type, return-value]
+    return _restored(model, shape, build, device)  # type: ignore[return-value]
 
 
 @lru_cache(maxsize=8)

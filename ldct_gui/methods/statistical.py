@@ -21,8 +21,8 @@ class PwlsSettings(Settings):
     beta: float | None = Field(None, ge=0, le=1e9)
     """Weight of the smoothness penalty; by default it follows the dose."""
 
-    view_weight: Annotated[float, ADVANCED] = Field(2.0, ge=0, le=100)
-    """Smoothing along the views, relative to that along the channels."""
+    view_weight: Annotated[float | None, ADVANCED] = Field(None, ge=0, le=100)
+    """Smoothing along the views, relative to the channels; by default less for sparser views."""
 
     iterations: Annotated[int, ADVANCED] = Field(20, ge=1, le=10_000)
     """Rounds of the update."""
@@ -47,19 +47,26 @@ def relative_dose(scan: Scan) -> float:
 def _pwls(
     scan: Scan, settings: PwlsSettings, model: Model | None, progress: Progress
 ) -> Callable[[slice], np.ndarray]:
+    from ldct_gui.physics.coverage import source_arc
     from ldct_gui.physics.fbp import fbp
     from ldct_gui.physics.threads import on_all_cores
     from ldct_gui.solvers.pwls import pwls
 
+    geometry = scan.geometry
     beta = 1600 * relative_dose(scan) ** 0.3 if settings.beta is None else settings.beta
+    view_weight = settings.view_weight
+    if view_weight is None:
+        # How many channels a point at the edge of the field moves from one view to the next.
+        step_mm = geometry.field_radius_mm * source_arc(geometry).span_rad / geometry.views
+        view_weight = min(6.5 * (geometry.axis_pitch_mm / step_mm) ** 2, 4)
 
     def restore(one: slice) -> np.ndarray:
         progress.check()
-        return pwls(scan.select(one), beta, settings.view_weight, settings.iterations)
+        return pwls(scan.select(one), beta, view_weight, settings.iterations)
 
     def images(slices: slice) -> np.ndarray:
         restored = on_all_cores(restore, slabs(slices.stop, 1, slices.start))
-        return scan.calibrate(fbp(np.concatenate(restored), scan.geometry))
+        return scan.calibrate(fbp(np.concatenate(restored), geometry))
 
     return images
 

@@ -11,8 +11,11 @@ from ldct_gui.physics.noise import expected_counts
 _ORDER = 4
 _GAIN = math.sqrt(math.comb(2 * _ORDER, _ORDER))
 _MEDIAN_OF_ABSOLUTE_NORMAL = 0.67449
-_MOST_CORRELATION = 0.12
-_MOST_VARIANCE_ERROR = 1.25
+_MOST_VARIANCE_ERROR = 1.12
+# Correlations up to these pass. Traces of the object raise the last two even when noise is white.
+_MOST_ACROSS_CHANNELS = 0.05
+_MOST_ACROSS_SLICES = 0.12
+_MOST_ACROSS_VIEWS = 0.24
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,14 @@ class NoiseCheck:
 
     @property
     def views_are_independent(self) -> bool:
-        return abs(self.across_views) < 2 * _MOST_CORRELATION
+        return abs(self.across_views) < _MOST_ACROSS_VIEWS
 
     @property
     def fits_the_model(self) -> bool:
         return (
             self.views_are_independent
-            and max(abs(self.across_channels), abs(self.across_slices)) < _MOST_CORRELATION
+            and abs(self.across_channels) < _MOST_ACROSS_CHANNELS
+            and abs(self.across_slices) < _MOST_ACROSS_SLICES
             and 1 / _MOST_VARIANCE_ERROR < self.variance_ratio < _MOST_VARIANCE_ERROR
         )
 

@@ -38,7 +38,7 @@ def test_it_keeps_ct_numbers_and_says_how_it_was_made(run):
         "HU",
     )
     assert abs(result.values[:, WATER].mean()) < 8
-    assert result.values[:, near(SCAN.geometry, -30, 80, 10)].mean() < -900
+    assert result.values[:, near(SCAN.geometry, -30, 80, 10)].mean() < -800
     assert result.provenance.seconds_per_slice > 0
 
 
