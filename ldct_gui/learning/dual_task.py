@@ -64,7 +64,8 @@ def dual_task(scans: Sequence[Scan], settings: TrainingSettings, progress: Progr
             Pool(teacher.pieces, teacher.slab, settings.seed),
             teacher.attempt,
             pairs if unpaired else settings.batch_size,
-            muon_and_adam(network.image, rate),
+            network.image,
+            rate,
             1 - _SINOGRAM_SHARE,
         ),
     ]

@@ -1,6 +1,6 @@
 """The training stage of an image network: its loss and its held-out score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ldct_gui.learning.optimisers import Average, muon_and_adam
 from ldct_gui.learning.pool import Batch, Pool
 from ldct_gui.learning.task import Score, Stage
+from ldct_gui.learning.unet import UNet
 
 _SCORED_PATCHES = 320
 
@@ -34,7 +36,8 @@ def image_stage(
     pool: Pool,
     attempt: Callable[[Batch], Attempt],
     patches: int,
-    optimisers: Sequence[torch.optim.Optimizer],
+    network: UNet,
+    learning_rate: float,
     share: float = 1.0,
 ) -> Stage:
     def loss(step: int, rng: np.random.Generator) -> Tensor:
@@ -58,5 +61,12 @@ def image_stage(
             present += (before * tried.known_noise * counted).sum().item()
         return 100 * removed / max(present, 1e-12)
 
-    score = Score(name="Held-out noise power removed (%)", measure=noise_removed, useful_above=1.0)
+    average = Average(list(network.parameters()))
+    score = Score(
+        name="Held-out noise power removed (%)",
+        measure=noise_removed,
+        weights=average,
+        useful_above=1.0,
+    )
+    optimisers = [*muon_and_adam(network, learning_rate), average]
     return Stage(name="Image", share=share, optimisers=optimisers, loss=loss, score=score)

@@ -13,7 +13,6 @@ from ldct_gui.core.training import TrainingSettings
 from ldct_gui.core.volume import Volume
 from ldct_gui.learning.image_net import KEPT_NOISE, ImageNet, ImageShape, noise_facts
 from ldct_gui.learning.image_stage import Attempt, image_stage
-from ldct_gui.learning.optimisers import muon_and_adam
 from ldct_gui.learning.pool import Batch, Pool, Slab, middle, pieces
 from ldct_gui.learning.stacks import closeness
 from ldct_gui.learning.task import Task
@@ -70,8 +69,8 @@ def image_task(volumes: Sequence[Volume], settings: TrainingSettings, progress: 
             4 / level**2,
         )
 
-    optimisers = muon_and_adam(network.unet, settings.learning_rate)
-    stage = image_stage(Pool(parts, slab, settings.seed), attempt, settings.batch_size, optimisers)
+    pool = Pool(parts, slab, settings.seed)
+    stage = image_stage(pool, attempt, settings.batch_size, network.unet, settings.learning_rate)
     return Task(network=network, architecture=shape.model_dump(mode="json"), stages=[stage])
 
 

@@ -92,9 +92,10 @@ class Training:
                 losses, plotted = [], self.done
             is_due = self.done - scored >= (end - start) / _SCORES_PER_STAGE
             if stage.score and (is_last or (is_due and self.step % _SCORES_PER_STAGE == 0)):
-                score = values[stage.score.name] = self._finite(stage.score.measure())
-                if best is None or score >= best[0]:
-                    best = score, weights_of(self.task.network)
+                with stage.score.weights.applied():
+                    score = values[stage.score.name] = self._finite(stage.score.measure())
+                    if best is None or score >= best[0]:
+                        best = score, weights_of(self.task.network)
                 scored = self.done
             if values:
                 for name, value in values.items():

@@ -1,7 +1,8 @@
 """The optimisers."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from ldct_gui.learning.unet import UNet, fast_precision
 
 _MOMENTUM = 0.95
 _WEIGHT_DECAY = 0.05
+_AVERAGED_STEPS = 500
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
@@ -40,6 +42,40 @@ class Muon(torch.optim.Optimizer):
             for kernel, step in zip(kernels, steps, strict=True):
                 stored = kernel.mul_(1 - group["lr"] * _WEIGHT_DECAY).permute(0, 2, 3, 1)
                 stored.sub_(step.reshape(stored.shape), alpha=size)
+
+
+class Average(torch.optim.Optimizer):
+    """A running average of the weights, which is about as good as a training that ended here.
+
+    It changes no weight; being an optimiser, it is stepped and checkpointed with the others.
+    """
+
+    def __init__(self, weights: Sequence[Tensor]) -> None:
+        super().__init__(weights, {"lr": 0.0})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for weight in self.param_groups[0]["params"]:
+            if not (state := self.state[weight]):
+                state.update(step=torch.zeros(()), average=weight.clone())
+            steps = state["step"].add_(1).item()
+            state["average"].lerp_(weight, max(min(20 / steps, 1), 1 / _AVERAGED_STEPS))
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """The network has the averaged weights inside this context."""
+        self._swap()
+        try:
+            yield
+        finally:
+            self._swap()
+
+    @torch.no_grad()
+    def _swap(self) -> None:
+        for weight, state in self.state.items():
+            held = weight.clone()
+            weight.copy_(state["average"])
+            state["average"] = held
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:

@@ -8,6 +8,8 @@ import torch
 from pydantic import JsonValue
 from torch import Tensor, nn
 
+from ldct_gui.learning.optimisers import Average
+
 
 @dataclass(frozen=True, kw_only=True)
 class Score:
@@ -15,6 +17,9 @@ class Score:
 
     name: str
     measure: Callable[[], float]
+    weights: Average
+    """The score is that of these averaged weights."""
+
     useful_above: float
     """A model that scores no more than this is no better than its input."""
 
