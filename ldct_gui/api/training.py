@@ -48,7 +48,6 @@ def train(
         raise LdctError(f"A {start_from.card.method} model can't start a {method} training.")
     progress.report(Advance("Preparing", 0, 1))
     from ldct_gui.learning.loop import Hooks, Training
-    from ldct_gui.learning.weights import set_weights
 
     if recipe.pairs == "unused":
         cases = [replace(case, high_dose=None) for case in cases]
@@ -68,7 +67,7 @@ def train(
     if stored:
         training.resume(stored)
     elif start_from:
-        set_weights(task.network, start_from.weights)
+        training.start_from(start_from)
     model = training.run(started, _CLOSING_SECONDS)
     save_model(model, out)
     checkpoint_path(out).unlink(missing_ok=True)

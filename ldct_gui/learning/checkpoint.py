@@ -1,6 +1,7 @@
 """A training in progress, stored as a model with the optimisers' state beside its weights."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,21 +11,27 @@ from ldct_gui.learning.task import Task
 from ldct_gui.learning.weights import set_weights, weights_of
 
 _STATE = "optimiser"
-_DONE = "share of the training done"
-_STAGE_STEP = "steps into the stage"
 
 
-def capture(task: Task, card: ModelCard, done: float, stage_step: int) -> Model:
+class Position(NamedTuple):
+    """Where in its schedule a training is."""
+
+    done: float
+    stage_step: float
+    pace: float
+
+
+def capture(task: Task, card: ModelCard, position: Position) -> Model:
     arrays = weights_of(task.network)
     for number, optimiser in enumerate(_optimisers(task)):
         for parameter, state in optimiser.state_dict()["state"].items():
             for name, value in state.items():
                 arrays[f"{_STATE}/{number}/{parameter}/{name}"] = value.cpu().numpy().copy()
-    return Model(card.model_copy(update={"scores": {_DONE: done, _STAGE_STEP: stage_step}}), arrays)
+    return Model(card.model_copy(update={"scores": position._asdict()}), arrays)
 
 
-def restore(task: Task, checkpoint: Model) -> tuple[float, int]:
-    """Put the weights and the optimisers' state back; return `done` and `stage_step`."""
+def restore(task: Task, checkpoint: Model) -> Position:
+    """Put the weights and the optimisers' state back."""
     weights: dict[str, np.ndarray] = {}
     states: dict[int, dict[int, dict[str, torch.Tensor]]] = defaultdict(lambda: defaultdict(dict))
     for key, value in checkpoint.weights.items():
@@ -41,7 +48,7 @@ def restore(task: Task, checkpoint: Model) -> tuple[float, int]:
             for name, moment in state.items():
                 if moment.shape == weight.shape:
                     state[name] = torch.empty_like(weight).copy_(moment)
-    return checkpoint.card.scores[_DONE], int(checkpoint.card.scores[_STAGE_STEP])
+    return Position(**checkpoint.card.scores)
 
 
 def _optimisers(task: Task) -> list[torch.optim.Optimizer]:

@@ -17,6 +17,7 @@ from ldct_gui.learning.task import Score, Stage, Task
 from ldct_gui.learning.weights import set_weights, weights_of
 
 _WARM_UP = 0.02
+_FINE_TUNING_PACE = 0.15
 _REPORT_SECONDS = 0.25
 _CHECKPOINT_SECONDS = 15.0
 _CURVE_POINTS = 200
@@ -47,13 +48,20 @@ class Training:
     ) -> None:
         self.task, self.card, self.settings, self.hooks = task, card, settings, hooks
         self.done, self.step, self.stage_step, self.seconds = 0.0, 0, 0, 0.0
+        self.pace = 1.0
         self.curves: dict[str, list[tuple[float, float]]] = {}
         self.scores: dict[str, float] = {}
         self.warnings: list[str] = []
         self.checkpoint_due = self.preview_due = 0.0
 
+    def start_from(self, first: Model) -> None:
+        """Take a trained model's weights, and steps small enough to keep what it knows."""
+        set_weights(self.task.network, first.weights)
+        self.pace = _FINE_TUNING_PACE
+
     def resume(self, stored: Model) -> None:
-        self.done, self.stage_step = checkpoint.restore(self.task, stored)
+        self.done, stage_step, self.pace = checkpoint.restore(self.task, stored)
+        self.stage_step = int(stage_step)
         self.step, self.seconds = stored.card.steps, stored.card.seconds
         self.curves = {name: list(points) for name, points in stored.card.curves.items()}
 
@@ -114,7 +122,7 @@ class Training:
         self.task.network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.task.network.parameters(), 1.0, foreach=True)
-        rate = max(min(0.1 + through / _WARM_UP, 1 - through), 0.0)
+        rate = self.pace * max(min(0.1 + through / _WARM_UP, 1 - through), 0.0)
         for optimiser in stage.optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = optimiser.defaults["lr"] * rate
@@ -149,9 +157,8 @@ class Training:
             self.preview_due = monotonic() + min(max(pause, 2.0), 20.0 + pause / 4)
 
     def _checkpoint(self) -> None:
-        self.hooks.keep(
-            checkpoint.capture(self.task, self._model().card, self.done, self.stage_step)
-        )
+        position = checkpoint.Position(self.done, self.stage_step, self.pace)
+        self.hooks.keep(checkpoint.capture(self.task, self._model().card, position))
         self.checkpoint_due = monotonic() + _CHECKPOINT_SECONDS
 
     def _judge(self, score: Score, value: float) -> None:
