@@ -25,7 +25,7 @@ class ImageSettings(DeviceSettings):
 
 
 class RedTrainingSettings(TrainingSettings):
-    learning_rate: Annotated[float, ADVANCED] = Field(5e-4, gt=0, le=1)
+    learning_rate: Annotated[float, ADVANCED] = Field(1e-3, gt=0, le=1)
     """Highest step size. It falls to zero by the end."""
 
     batch_size: Annotated[int, ADVANCED] = Field(2, ge=1, le=4096)

@@ -11,6 +11,9 @@ TILE = 16
 
 VIEWS_AT_ONCE = 8
 
+BAND = 32
+"""Rows that every ray crosses before any goes on, so that they stay in the cache."""
+
 _compiled = njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
 _locate = njit(inline="always")(locate)
 
@@ -87,22 +90,24 @@ def project(
     length: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Joseph's line integrals of the given rays into `sums`, (rays, lanes).
+    """Add Joseph's line integrals of the given rays to `sums`, (rays, lanes).
 
     `images` is (2, size, size + 3, lanes): transposed, then upright, with one column of zeros
     before each row and two after it.
     """
     _, size, width, _ = images.shape
-    for ray in range(len(sums)):
-        origin, step, plane = start[ray] + np.float32(1), slope[ray], steep[ray] * size
-        total, other = zeros(), zeros()
-        for row in _rows_crossed(start[ray], step, size, 0, size):
-            column = origin + step * np.float32(row)
-            whole = np.int32(column)
-            part, at = column - np.float32(whole), (plane + row) * width + whole
-            total = add_scaled(total, np.float32(1) - part, load(images, at))
-            other = add_scaled(other, part, load(images, at + 1))
-        store(sums, ray, add_scaled(add_scaled(zeros(), length[ray], total), length[ray], other))
+    for top in range(0, size, BAND):
+        for ray in range(len(sums)):
+            origin, step, plane = start[ray] + np.float32(1), slope[ray], steep[ray] * size
+            total, other = zeros(), zeros()
+            for row in _rows_crossed(start[ray], step, size, top, min(top + BAND, size)):
+                column = origin + step * np.float32(row)
+                whole = np.int32(column)
+                part, at = column - np.float32(whole), (plane + row) * width + whole
+                total = add_scaled(total, np.float32(1) - part, load(images, at))
+                other = add_scaled(other, part, load(images, at + 1))
+            both = add_scaled(total, np.float32(1), other)
+            store(sums, ray, add_scaled(load(sums, ray), length[ray], both))
 
 
 @_compiled
