@@ -11,7 +11,17 @@ from ldct_gui.core.progress import Progress
 from ldct_gui.core.raw import HelicalScan, RawArray
 from ldct_gui.core.scan import Scan
 from ldct_gui.core.series import Series
-from ldct_gui.core.stacks import Array, as_slice, check_finite, chosen, new_stack, pieces
+from ldct_gui.core.stacks import (
+    Array,
+    as_slice,
+    check_finite,
+    chosen,
+    gathered,
+    new_stack,
+    pieces,
+    release,
+    runs,
+)
 from ldct_gui.physics.faults import correct, fill_channels
 from ldct_gui.physics.helical_layout import HelixLayout
 
@@ -30,6 +40,7 @@ def assemble(series: Series, description: Description, slices: slice, progress: 
         for number in progress.track(range(len(scan)), "Correcting faults"):
             one = scan.select(slice(number, number + 1))
             correct(one.projections[0], one.line_integrals()[0], scan.values == "counts")
+            release()
     return replace(scan, name=series.name, warnings=series.warnings + scan.warnings)
 
 
@@ -76,9 +87,10 @@ def _from_array(
                 return mapped
         values = new_stack((len(numbers), views, channels))
         for place, stored in progress.track(pieces(numbers, views * channels), "Reading"):
-            part = raw.read(array, description, stored)
+            part = gathered(raw.read(array, description, stored))
             check_finite(part, label, numbers[place])
             values[place] = part[:, order, across]
+            release()
         return values
 
     projections = stack(raw.data, what, has_fields or gain != 1 or description.correct_faults)
@@ -90,14 +102,15 @@ def _from_array(
             for frames in (raw.flats, raw.darks)
         )
         if dark is not None:
-            projections -= dark[:, None, across]
+            for run in runs(projections):
+                projections[run] -= dark[run, None, across]
         if flat is not None:
             incident = (flat if dark is None else flat - dark)[:, None]
             if dead := _fill_unlit(projections, incident[..., across]):
                 warnings.append(f"{dead} detector pixel(s) are dark in the flats, and were filled.")
             incident = incident / np.float32(gain)
     if gain != 1:
-        projections /= np.float32(gain)
+        _divide(projections, gain)
     partner, truth = raw.high_dose, raw.reference
     if truth is not None and truth.shape[1] == geometry.image_size:
         scan = replace(scan, reference=np.asarray(truth[as_slice(numbers),], np.float32))
@@ -106,6 +119,11 @@ def _from_array(
         scan = replace(scan, high_dose=stack(partner, label, is_changed=False))
     incident = None if incident is None else np.ascontiguousarray(incident[..., across])
     return replace(scan, incident_photons=incident, warnings=tuple(warnings))
+
+
+def _divide(stack: np.ndarray, gain: float) -> None:
+    for run in runs(stack):
+        stack[run] /= np.float32(gain)
 
 
 def _in_order(angles_rad: np.ndarray) -> tuple[np.ndarray, slice | np.ndarray]:
@@ -127,7 +145,7 @@ def field_frames(
             f"The flats or darks are {frames.shape[1]} × {frames.shape[2]}, but the projections "
             f"are {count} × {channels}. Check them, and the order of the axes."
         )
-    values = np.asarray(frames[slice(None), as_slice(numbers)], np.float32)
+    values = np.asarray(gathered(frames[slice(None), as_slice(numbers)]), np.float32)
     check_finite(values, "A flat or dark field")
     return values
 
@@ -135,8 +153,8 @@ def field_frames(
 def _mean_field(
     frames: Array, numbers: range, raw: RawArray, description: Description
 ) -> np.ndarray:
-    runs = pieces(numbers, frames.shape[0] * frames.shape[2])
-    means = [field_frames(frames, numbers[run], raw, description).mean(axis=0) for run, _ in runs]
+    parts = pieces(numbers, frames.shape[0] * frames.shape[2])
+    means = [field_frames(frames, numbers[run], raw, description).mean(axis=0) for run, _ in parts]
     return np.concatenate(means)
 
 
@@ -148,6 +166,7 @@ def _fill_unlit(counts: np.ndarray, flat: np.ndarray) -> int:
             counts[number] = flat[number] = max(flat.max(), 1)
         fill_channels(counts[number], is_unlit[number])
         fill_channels(flat[number], is_unlit[number])
+        release()
     return int(is_unlit.sum())
 
 
@@ -171,9 +190,10 @@ def _from_helix(
         counts, photons = (new_stack((len(numbers), layout.views, source.columns)) for _ in "ab")
         for place, stored in progress.track(parts, "Rebinning"):
             counts[place], photons[place] = rebin(layout, stored, progress.quiet())
+            release()
     if description.gain:
-        counts /= np.float32(description.gain)
-        photons /= np.float32(description.gain)
+        _divide(counts, description.gain)
+        _divide(photons, description.gain)
     geometry = description.geometry(description.angles_rad(layout.views), source.columns)
     return replace(
         _scan(description, geometry, counts),

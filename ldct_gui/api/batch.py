@@ -10,23 +10,27 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from ldct_gui.api.loading import load_series
 from ldct_gui.api.saving import check_output, save
-from ldct_gui.core.errors import LdctError
-from ldct_gui.core.outputs import check_free, new_output
+from ldct_gui.core.errors import Cancelled, LdctError
+from ldct_gui.core.failures import describe
+from ldct_gui.core.outputs import check_free, write_text
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Case
 from ldct_gui.core.series import Listing, Series
+from ldct_gui.core.team import Team
 from ldct_gui.core.volume import Volume
 from ldct_gui.io.pseudonyms import stand_in
 
 Suffix = Literal["", ".npy", ".nii.gz", ".tif"]
+Status = Literal["done", "finished before", "failed"]
 
-_RECORD = ".ldct-batch.json"
+_RECORD = ".ldct-batch-{}.json"
+"""One for each rank."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     source: Path
-    status: Literal["done", "finished before", "failed"]
+    status: Status
     out: Path | None = None
     messages: tuple[str, ...] = ()
     """The warnings of a series that was done, or the cause of a failure."""
@@ -46,7 +50,7 @@ def is_tree(listing: Listing, out: Path) -> bool:
         return False
     folders = {_folder(series) for series in listing.series if series.files}
     bad = {item.path.parent for item in listing.skipped if item.is_faulty} - folders
-    return bool(listing.series) and (len(listing.series) + len(bad) > 1 or (out / _RECORD).exists())
+    return bool(listing.series) and (len(listing.series) + len(bad) > 1 or bool(_records(out)))
 
 
 def _folder(series: Series) -> Path:
@@ -62,62 +66,88 @@ def enhance_tree(
     recipe: JsonValue,
     suffix: Suffix = "",
     deidentify: bool = False,
+    team: Team | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Outcome]:
     """Process each series of `list_series(source)` into the same place under `out`.
 
     `recipe` says what `process` does: results of two recipes never share a folder.
+    The ranks of a `team` share out the series that are left, and each yields its own outcomes.
     """
-    progress = progress or Progress()
+    team, progress = team or Team(), progress or Progress()
     record = _open_record(out, [recipe, suffix, deidentify])
     inputs = [series for series in listing.series if not _is_within(series.path, out)]
-    for item in listing.skipped:
-        if item.is_faulty and not _is_within(item.path, out):
-            yield Outcome(item.path, "failed", messages=(item.reason,))
+    settled = [
+        Outcome(item.path, "failed", messages=(item.reason,))
+        for item in listing.skipped
+        if item.is_faulty and not _is_within(item.path, out)
+    ]
+    left: dict[Path, tuple[Series, str]] = {}
     for series in inputs:
         key = stand_in(series.key)
-        if key in record.outputs and (target := out / record.outputs[key][0]).exists():
+        if key in record.outputs:
+            target = out / record.outputs[key][0]
             if record.outputs[key][1] == series.shape:
-                yield Outcome(series.path, "finished before", target)
+                settled.append(Outcome(series.path, "finished before", target))
             else:
                 changed = f"{series.path} has changed since {target} was made. Remove that."
-                yield Outcome(series.path, "failed", target, (changed,))
+                settled.append(Outcome(series.path, "failed", target, (changed,)))
             continue
         name = Path(f"series-{key[:8]}") if deidentify else _name(series, inputs, source, key)
-        if (out / f"{name}{suffix}").exists():
-            name = name.with_name(f"{name.name}-{key[:8]}")
-        target = out / f"{name}{suffix}"
+        if (target := out / f"{name}{suffix}").exists() or target in left:
+            target = out / f"{name}-{key[:8]}{suffix}"
+        left[target] = series, key
+    if not team.agrees([recipe, [key for _, key in left.values()]]):
+        raise LdctError(
+            "The processes differ in their studies or settings. Give each the same command, "
+            "and folders, LDCT_HOME included, that all machines share."
+        )
+    yield from settled if team.leads else ()
+    for target, (series, key) in list(left.items())[team.rank :: team.size]:
         try:
             check_output(target, is_scan=False)
             result = process(load_series(series, progress=progress), progress)
             record.outputs[key] = (target.relative_to(out).as_posix(), series.shape)
-            with new_output(out / _RECORD, overwrite=True) as partial:
-                partial.write_bytes(record.model_dump_json().encode())
+            write_text(out / _RECORD.format(team.rank), record.model_dump_json(), overwrite=True)
             notes = save(result, target, deidentify=deidentify, progress=progress)
-        except (LdctError, MemoryError) as error:
-            cause = str(error) if isinstance(error, LdctError) else "There is not enough memory."
-            yield Outcome(series.path, "failed", messages=(cause,))
+        except Cancelled:
+            raise
+        except Exception as error:
+            yield Outcome(series.path, "failed", messages=(describe(error),))
         else:
             yield Outcome(series.path, "done", target, result.warnings + notes)
+            del result
 
 
 def _is_within(path: Path, folder: Path) -> bool:
     return path.resolve().is_relative_to(folder.resolve())
 
 
+def _records(out: Path) -> list[Path]:
+    return sorted(out.glob(_RECORD.format("*")), key=lambda path: path.stat().st_mtime)
+
+
 def _open_record(out: Path, recipe: JsonValue) -> _Record:
-    if not (out / _RECORD).is_file():
+    """What all ranks of all earlier runs have recorded, of outputs that are still there."""
+    if not (paths := _records(out)):
         check_free(out)
-        return _Record(recipe=recipe)
-    try:
-        record = _Record.model_validate_json((out / _RECORD).read_bytes())
-    except ValidationError:
-        raise LdctError(f"The record in {out} is damaged. Choose a new output folder.") from None
-    if record.recipe != recipe:
-        raise LdctError(
-            f"{out} holds the results of another method, model or settings. Choose a new folder."
-        )
-    return record
+    whole = _Record(recipe=recipe)
+    for path in paths:
+        try:
+            record = _Record.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise LdctError(
+                f"The record in {out} is damaged. Choose a new output folder."
+            ) from None
+        if record.recipe != recipe:
+            raise LdctError(
+                f"{out} holds the results of another method, model or settings. "
+                "Choose a new folder."
+            )
+        whole.outputs |= {
+            key: made for key, made in record.outputs.items() if (out / made[0]).exists()
+        }
+    return whole
 
 
 def _name(series: Series, inputs: list[Series], source: Path, key: str) -> Path:

@@ -1,5 +1,6 @@
 """Applying a method to a case."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from time import perf_counter
 
@@ -7,16 +8,21 @@ import numpy as np
 
 from ldct_gui.api.catalog import bundled_model, check_input, default_method, method_named
 from ldct_gui.core.errors import LdctError
+from ldct_gui.core.failures import is_out_of_memory
 from ldct_gui.core.model import Model
-from ldct_gui.core.progress import Progress
+from ldct_gui.core.progress import Advance, Progress
 from ldct_gui.core.scan import Case, Scan
 from ldct_gui.core.settings import Settings
-from ldct_gui.core.slabs import slabs
+from ldct_gui.core.stacks import converted, new_stack, release
+from ldct_gui.core.training import DeviceName
 from ldct_gui.core.volume import Provenance, Volume
 from ldct_gui.methods.method import Method
 from ldct_gui.methods.validity import departures
 
 _SLAB = 16
+_GPU_SLAB = 32
+_SLAB_VALUES = 2**25
+_GPU_BYTES_PER_VALUE = 1024
 _ALL = slice(None)
 
 
@@ -55,13 +61,17 @@ def enhance(
     rows, columns = (
         (part.geometry.image_size,) * 2 if isinstance(part, Scan) else part.values.shape[1:]
     )
-    images = np.empty((len(wanted), rows, columns), np.float32)
-
+    images = new_stack((len(wanted), rows, columns))
+    size = _slab_size(part, rows * columns, settings)
     reconstruct = chosen.reconstruct(source, settings, model, progress.quiet())
-    began = perf_counter()
-    for slab in progress.track(slabs(wanted.stop, _SLAB, wanted.start), chosen.title):
-        result = images[slab.start - wanted.start : slab.stop - wanted.start]
-        result[:] = reconstruct(slab)
+    began, done = perf_counter(), 0
+    while done < len(wanted):
+        progress.report(Advance(chosen.title, done, len(wanted)))
+        result = images[done : done + size]
+        slab = slice(wanted.start + done, wanted.start + done + len(result))
+        if not _fits(result, reconstruct, slab):
+            size = len(result) // 2
+            continue
         if isinstance(source, Volume) and source.padding is not None:
             np.copyto(result, source.values[slab], where=source.padding[slab])
         if not np.isfinite(result).all():
@@ -69,6 +79,9 @@ def enhance(
                 f"{chosen.name} gave NaN or infinite values. Check the input for such values, "
                 "and its photon counts."
             )
+        done += len(result)
+        release()
+    progress.report(Advance(chosen.title, done, done))
     provenance = Provenance(
         method=chosen.name,
         settings=settings.model_dump(mode="json"),
@@ -113,8 +126,41 @@ def with_strength(original: Volume, enhanced: Volume, strength: float) -> Volume
     provenance = enhanced.provenance and enhanced.provenance.model_copy(
         update={"strength": strength}
     )
-    values = blend(original.values, enhanced.values, strength)
+    _check_strength(strength)
+    plain, values = original.values, enhanced.values
+    if strength < 1:
+        values = converted(values, lambda run: blend(plain[run], enhanced.values[run], strength))
     return replace(enhanced, values=values, provenance=provenance)
+
+
+def _slab_size(case: Case, pixels: int, settings: Settings) -> int:
+    """How many slices a method gets at once. On a GPU that depends on its free memory."""
+    values = max(pixels, case.projections[0].size if isinstance(case, Scan) else 0)
+    most = max(_SLAB_VALUES // values, 1)
+    name: DeviceName = getattr(settings, "device", "cpu")
+    if name != "cpu":
+        from ldct_gui.learning.devices import fitting
+        from ldct_gui.physics.tensors import pick_device
+
+        if (device := pick_device(name)).type != "cpu":
+            return fitting(device, values * _GPU_BYTES_PER_VALUE, min(most, _GPU_SLAB))
+    return min(most, _SLAB)
+
+
+def _fits(result: np.ndarray, reconstruct: Callable[[slice], np.ndarray], slab: slice) -> bool:
+    """Put the slab's images into `result`, unless it takes a smaller slab to fit in memory."""
+    try:
+        result[:] = reconstruct(slab)
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        if len(result) == 1:
+            raise LdctError(
+                "There is not enough memory for even one slice at a time. "
+                "Close other programs, or choose another device."
+            ) from None
+        return False
+    return True
 
 
 def _check_strength(strength: float) -> None:

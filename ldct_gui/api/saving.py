@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import cast
 
-import numpy as np
-
 from ldct_gui.api.loading import AnyPath, open_series
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.outputs import check_free, new_output
@@ -14,6 +12,7 @@ from ldct_gui.core.scan import Case, Scan
 from ldct_gui.core.series import Series
 from ldct_gui.core.stacks import as_slice, chosen, pieces
 from ldct_gui.core.volume import Volume
+from ldct_gui.io.npy_file import write_npy
 from ldct_gui.io.padding import with_padding
 from ldct_gui.io.placement import is_even
 
@@ -115,15 +114,13 @@ def _write_images(volume: Volume, path: Path, suffix: str, progress: Progress) -
 
         write_series(volume, path, progress)
         return export_warnings(volume)
-    progress.check()
     if suffix == ".npy":
-        with path.open("wb") as file:
-            np.save(file, with_padding(volume))
+        write_npy(with_padding(volume, progress), volume.values.shape, path)
         return []
     if suffix == ".tif":
         from ldct_gui.io.tiff_file import write_tiff as write
     else:
         from ldct_gui.io.nifti_file import write_nifti as write
-    write(volume, with_padding(volume), path)
+    write(volume, path, progress)
     uneven = f"The slices are unevenly spaced, which {IMAGE_FORMATS[suffix]} can't record."
     return [] if is_even(volume) else [f"{uneven} Export DICOM to keep each slice's position."]

@@ -1,8 +1,10 @@
 """Training a model, with checkpoints beside its file."""
 
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from threading import Event
 from time import monotonic
 
 from ldct_gui.api.catalog import check_input, load_model, method_named, save_model
@@ -13,12 +15,17 @@ from ldct_gui.core.outputs import check_free, check_writable
 from ldct_gui.core.patients import patient_key
 from ldct_gui.core.progress import Advance, Preview, Progress
 from ldct_gui.core.scan import Case, Scan
-from ldct_gui.core.training import DeviceName, TrainingSettings
+from ldct_gui.core.team import Team
+from ldct_gui.core.training import TrainingSettings
 from ldct_gui.methods.method import SMALLEST_SIDE, Method, Recipe
 from ldct_gui.methods.validity import spanned
 
 _CLOSING_SECONDS = 4.0
 """Left of the time budget for the last score, the file and the program's exit."""
+
+_GPU_BYTES_PER_BATCH = 2**31
+_MOST_BATCHES_PER_GPU = 4
+"""With more, a step takes longer than it takes the host to queue it, and training gains little."""
 
 
 def train(
@@ -31,6 +38,7 @@ def train(
     start_from: Model | None = None,
     preview: Case | None = None,
     started: float | None = None,
+    team: Team | None = None,
     progress: Progress | None = None,
 ) -> Model:
     """Train a model and write it to `out`.
@@ -38,39 +46,64 @@ def train(
     A checkpoint is kept beside `out` until then; `resume` goes on from it for the rest of the
     budget. `start_from` gives the first weights. `preview` is the case to show while training.
     The time budget counts from the `time.monotonic` value `started`, or else from now.
+    Every rank of a `team` makes the same call; the leader alone writes files.
     """
     started, progress, out = started or monotonic(), progress or Progress(), Path(out)
     recipe = check_training(cases, method)
     chosen = method_named(method)
     settings = recipe.settings(**(settings.model_dump(exclude_unset=True) if settings else {}))
+    team, stop_wanted = team or Team(), progress.stopped
+    if team.size > 1:
+        progress = replace(progress, stopped=Event())
     stored = _stored_checkpoint(out, resume)
     if start_from and start_from.card.method != method:
         raise LdctError(f"A {start_from.card.method} model can't start a {method} training.")
     progress.report(Advance("Preparing", 0, 1))
+    from ldct_gui.learning.devices import return_memory
     from ldct_gui.learning.loop import Hooks, Training
+    from ldct_gui.physics.tensors import pick_device
 
     if recipe.pairs == "unused":
         cases = [replace(case, high_dose=None) for case in cases]
+    _check_same_job(team, [len(case) for case in cases], method, settings, stored, start_from)
+    device, settings = pick_device(settings.device), _with_batch_size(settings, team)
     inputs = [_in_domain(case, chosen, progress) for case in cases]
     card = _card(inputs, cases, chosen, recipe, settings)
-    if stored:
+    if stored and team.leads:
         card = _resumed_card(card, stored.card)
     elif start_from:
         card = _continued_card(card, start_from)
-    task = recipe.task(inputs, settings, progress)
-    hooks = Hooks(
-        keep=lambda model: save_model(model, checkpoint_path(out), overwrite=True),
-        preview=_previewer(preview or cases[0], progress) if progress.wants_previews else None,
-        progress=progress,
-    )
-    training = Training(task, card, settings, hooks)
-    if stored:
-        training.resume(stored)
-    elif start_from:
-        training.start_from(start_from)
-    model = training.run(started, _CLOSING_SECONDS)
-    save_model(model, out)
-    checkpoint_path(out).unlink(missing_ok=True)
+
+    def keep(model: Model) -> None:
+        if team.leads:
+            save_model(model, checkpoint_path(out), overwrite=True)
+
+    def fit() -> Model:
+        hooks = Hooks(
+            keep=keep,
+            preview=_previewer(preview or cases[0], progress) if progress.wants_previews else None,
+            progress=progress,
+            team=team,
+            stop_wanted=stop_wanted,
+        )
+        training = Training(recipe.task(inputs, settings, progress), card, settings, hooks)
+        if stored:
+            training.resume(stored)
+        elif start_from:
+            training.start_from(start_from)
+        return training.run(started, _CLOSING_SECONDS)
+
+    try:
+        model = fit()
+    except BaseException as error:
+        # The frames of a stopped or failed training hold its tensors.
+        traceback.clear_frames(error.__traceback__)
+        raise
+    finally:
+        return_memory(device)
+    if team.leads:
+        save_model(model, out)
+        checkpoint_path(out).unlink(missing_ok=True)
     return model
 
 
@@ -108,18 +141,6 @@ def has_checkpoint(out: Path | str) -> bool:
     return checkpoint_path(out).is_file()
 
 
-def describe_device(name: DeviceName = "auto") -> str:
-    """The device that training would use, in words. Loads torch."""
-    import torch
-
-    from ldct_gui.physics.tensors import pick_device
-
-    kind = pick_device(name).type
-    if kind == "cpu":
-        return f"CPU, {_counted(torch.get_num_threads(), 'thread')}"
-    return f"GPU, {torch.cuda.get_device_name()}" if kind == "cuda" else "Apple GPU"
-
-
 def _stored_checkpoint(out: Path, resume: bool) -> Model | None:
     if out.suffix != ".safetensors":
         raise LdctError(f"A model's file name must end in .safetensors, unlike {out.name}.")
@@ -132,6 +153,31 @@ def _stored_checkpoint(out: Path, resume: bool) -> Model | None:
         )
     check_writable(out)
     return load_model(checkpoint_path(out)) if resume else None
+
+
+def _check_same_job(
+    team: Team, lengths: list[int], method: str, settings: TrainingSettings, *models: Model | None
+) -> None:
+    job = [lengths, method, settings.model_dump(), [model and model.hash for model in models]]
+    if not team.agrees(job):
+        raise LdctError(
+            "The processes differ in their data, settings or first weights. "
+            "Give each the same command, and folders that all machines share."
+        )
+
+
+def _with_batch_size(settings: TrainingSettings, team: Team) -> TrainingSettings:
+    """On GPUs a batch grows with their free memory, unless it is given or must be repeatable."""
+    from ldct_gui.learning.devices import fitting
+    from ldct_gui.physics.tensors import pick_device
+
+    device = pick_device(settings.device)
+    if device.type == "cpu" or settings.steps or "batch_size" in settings.model_fields_set:
+        factor = 0
+    else:
+        factor = fitting(device, _GPU_BYTES_PER_BATCH, _MOST_BATCHES_PER_GPU) * team.size
+    factor = max(int(team.exchange([factor]).min()), 1)
+    return settings.model_copy(update={"batch_size": settings.batch_size * factor})
 
 
 def _in_domain(case: Case, method: Method, progress: Progress) -> Case:

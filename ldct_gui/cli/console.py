@@ -31,7 +31,7 @@ def fail(text: str) -> None:
 
 
 @contextmanager
-def progress_bars() -> Iterator[Progress]:
+def progress_bars(*, shown: bool = True) -> Iterator[Progress]:
     """A bar for the current stage, or a line now and then in a log. Signals cancel cleanly."""
     display = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
@@ -40,7 +40,7 @@ def progress_bars() -> Iterator[Progress]:
         bars.TimeElapsedColumn(),
         bars.TextColumn("{task.fields[figures]}", markup=False),
         console=_console,
-        disable=not _console.is_terminal,
+        disable=not (shown and _console.is_terminal),
     )
     bar = display.add_task("Starting", total=None, figures="")
     figures: dict[str, float] = {}
@@ -58,7 +58,7 @@ def progress_bars() -> Iterator[Progress]:
                 say(f"{report.stage} {share:.0%} {latest}".strip())
                 logged = monotonic()
 
-    progress = Progress(show)
+    progress = Progress(show if shown else None)
 
     def interrupt(number: int, _: object) -> None:
         signal.signal(number, previous[number])

@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
+from typing import get_args
 
 from pydantic import JsonValue
 
-from ldct_gui.api import batch, catalog, enhancing, loading, saving
+from ldct_gui.api import batch, catalog, enhancing, loading, saving, teams
 from ldct_gui.cli.console import fail, progress_bars, say, warn
 from ldct_gui.cli.options import flags_for, settings_from, slice_range
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Case
+from ldct_gui.core.team import Team
 from ldct_gui.core.volume import Volume
 
 Flags = flags_for({method.name: method.settings for method in catalog.METHODS})
@@ -69,12 +71,13 @@ def enhance(
             progress=progress,
         )
 
-    with progress_bars() as progress:
+    with teams.join_team() as team, progress_bars(shown=team.leads) as progress:
         listing = loading.list_series(source, progress=progress)
         if series is None and batch.is_tree(listing, out):
             given = asdict(flags) if flags else None
             recipe: JsonValue = [method, trained.hash if trained else None, strength, slices, given]
             return _report(
+                team,
                 batch.enhance_tree(
                     listing,
                     source,
@@ -83,9 +86,12 @@ def enhance(
                     recipe=recipe,
                     suffix=format,
                     deidentify=deidentify,
+                    team=team,
                     progress=progress,
-                )
+                ),
             )
+        if not team.leads:
+            return 0
         saving.check_output(out, is_scan=False)
         case = loading.load_series(loading.only_series(listing, source, series), progress=progress)
         result = process(case, progress)
@@ -95,13 +101,20 @@ def enhance(
     return 0
 
 
-def _report(outcomes: Iterable[batch.Outcome]) -> int:
-    """Say how each study went; the exit status is 1 if any failed."""
+def _report(team: Team, outcomes: Iterable[batch.Outcome]) -> int:
+    """Say how each study went; the exit status is 1 if any failed.
+
+    Ranks end together, since `torchrun` stops them all when one ends with a failure.
+    """
     statuses = []
     for outcome in outcomes:
         statuses.append(outcome.status)
         say(f"{outcome.source}: {outcome.status}")
         for message in outcome.messages:
             (fail if outcome.status == "failed" else warn)(message)
-    say(", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses)))
-    return int("failed" in statuses)
+    kinds = get_args(batch.Status)
+    totals = team.exchange([statuses.count(kind) for kind in kinds]).sum(axis=0)
+    counts = {kind: int(total) for kind, total in zip(kinds, totals, strict=True) if total}
+    if team.leads:
+        say(", ".join(f"{count} {kind}" for kind, count in counts.items()))
+    return int(team.leads and "failed" in counts)

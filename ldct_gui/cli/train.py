@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ldct_gui.api import catalog, loading, training
+from ldct_gui.api import catalog, loading, teams, training
 from ldct_gui.cli.console import STARTED, progress_bars, say, warn
 from ldct_gui.cli.options import flags_for, settings_from
 from ldct_gui.core.errors import Cancelled, LdctError
@@ -34,10 +34,11 @@ def train(
     start_from
         A model file to take the first weights from, or "bundled".
     """
-    with progress_bars() as progress:
+    with teams.join_team() as team, progress_bars(shown=team.leads) as progress:
         cases = loading.load_all(inputs, progress=progress)
         for warning in dict.fromkeys(text for case in cases for text in case.warnings):
-            warn(warning)
+            if team.leads:
+                warn(warning)
         settings = settings_from(flags, training.check_training(cases, method).settings, method)
         try:
             model = training.train(
@@ -48,12 +49,15 @@ def train(
                 resume=resume,
                 start_from=_first_model(start_from, method) if start_from else None,
                 started=STARTED,
+                team=team,
                 progress=progress,
             )
         except Cancelled:
-            if training.has_checkpoint(out):
+            if team.leads and training.has_checkpoint(out):
                 say("Add --resume to the same command to go on from here.")
             raise
+    if not team.leads:
+        return
     scores = "".join(f"; {name}: {value:g}" for name, value in model.card.scores.items())
     say(f"Wrote {out} after {model.card.steps} steps on {model.card.data}{scores}.")
     for warning in model.card.warnings:

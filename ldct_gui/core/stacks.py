@@ -1,10 +1,18 @@
-"""Arrays too large to read, or to hold, all at once."""
+"""Arrays too large to read, or to hold, all at once.
+
+Long stacks are mapped from files. A page of one counts as the program's memory from when it is
+touched until `release`, so every pass over a stack goes in runs with a `release` after each.
+"""
 
 import math
+import mmap
+import os
 import shutil
 import tempfile
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import IO, Literal, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,12 +21,20 @@ from ldct_gui.core.errors import LdctError
 from ldct_gui.core.folders import user_folder
 from ldct_gui.core.slabs import slabs
 
+T = TypeVar("T")
+
 MAX_SIDE = 32768
 MAX_PLANE_VALUES = 2**27
 MAX_VALUES = 12 * 10**9
 
-_MEMORY_BYTES = 2**30
-_SLAB_VALUES = 2**25
+_MEMORY_BYTES = 2**29
+"""What all stacks together may take of memory. Further ones are kept in files."""
+
+_SMALL_BYTES = 2**18
+_SLAB_VALUES = 2**24
+
+_in_memory: weakref.WeakValueDictionary[int, np.ndarray] = weakref.WeakValueDictionary()
+_maps: weakref.WeakValueDictionary[int, mmap.mmap] = weakref.WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -55,7 +71,7 @@ def check_finite(stack: np.ndarray, what: str, numbers: range | None = None) -> 
     """Refuse NaN and infinity, naming the first. `numbers` are the slices' places in the file."""
     if stack.dtype.kind != "f":
         return
-    for number, plane in zip(numbers or range(len(stack)), stack, strict=True):
+    for number, plane in zip(numbers or range(len(stack)), planes(stack), strict=True):
         if not (finite := np.isfinite(plane)).all():
             row, column = np.argwhere(~finite)[0]
             kind = "NaN" if np.isnan(plane[row, column]) else "infinity"
@@ -74,24 +90,99 @@ def chosen(count: int, slices: slice) -> range:
 
 def pieces(numbers: range, slice_values: int) -> list[tuple[slice, slice]]:
     """Runs of slices that fit in memory: each one's place among `numbers`, and in the file."""
-    runs = slabs(len(numbers), max(1, _SLAB_VALUES // slice_values))
-    return [(run, as_slice(numbers[run])) for run in runs]
+    places = slabs(len(numbers), max(1, _SLAB_VALUES // slice_values))
+    return [(place, as_slice(numbers[place])) for place in places]
 
 
 def as_slice(numbers: range) -> slice:
     return slice(numbers.start, numbers.stop, numbers.step)
 
 
+def runs(stack: np.ndarray) -> Iterator[slice]:
+    """Runs of slices for one pass over a stack, with a `release` after each."""
+    for run, _ in pieces(range(len(stack)), stack[0].size):
+        yield run
+        if stack.nbytes > _SMALL_BYTES:
+            release()
+
+
+def planes(stack: np.ndarray) -> Iterator[np.ndarray]:
+    """Each slice in turn, with a `release` now and then."""
+    for run in runs(stack):
+        yield from stack[run]
+
+
+def extremes(stack: np.ndarray) -> tuple[float, float]:
+    """The lowest and the highest value; both are NaN if any value is."""
+    ends = np.array([(stack[run].min(), stack[run].max()) for run in runs(stack)])
+    return float(ends.min()), float(ends.max())
+
+
+def converted(stack: np.ndarray, convert: Callable[[slice], np.ndarray]) -> np.ndarray:
+    """A new float32 stack of the same shape, of which `convert` makes one run at a time."""
+    result = new_stack(stack.shape)
+    for run in runs(stack):
+        result[run] = convert(run)
+    return result
+
+
+def gathered(part: np.ndarray) -> np.ndarray:
+    """A part of a mapped array; a copy if it is strewn over the file, as after a transposition."""
+    if part.flags.c_contiguous or part.flags.owndata:
+        return part
+    copy, axis = np.empty_like(part), int(np.argmax(np.abs(part.strides)))
+    source, target = (np.moveaxis(array, axis, 0) for array in (part, copy))
+    for run, _ in pieces(range(len(source)), max(abs(source.strides[0]) // part.itemsize, 1)):
+        target[run] = source[run]
+        release()
+    return copy
+
+
 def new_stack(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
-    """Zeros, in memory if they are few, else in a nameless file that goes with the array."""
+    """Zeros, in memory while there is room, else in a nameless file that goes with the array."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    if size <= _MEMORY_BYTES:
-        return np.zeros(shape, dtype)
+    held = sum(stack.nbytes for stack in _alive(_in_memory))
+    if size <= max(_MEMORY_BYTES - held, _SMALL_BYTES):
+        stack = np.zeros(shape, dtype)
+        _in_memory[id(stack)] = stack
+        return stack
     folder = user_folder()
     if size > shutil.disk_usage(folder).free:
         raise LdctError(
-            f"Opening this needs {size / 1e9:.1f} GB of free space in {folder}. "
-            "Make room there, or open fewer slices."
+            f"This needs {size / 1e9:.1f} GB of free space in {folder}. "
+            "Make room there, set LDCT_HOME to a folder that has it, or take fewer slices."
         )
     with tempfile.TemporaryFile(dir=folder) as file:
-        return np.memmap(file, dtype, "w+", shape=shape)
+        # A disk that fills up under a mapped file kills the program, so the space is taken now.
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(file.fileno(), 0, size)
+        return mapped(file, dtype, shape, mode="w+")
+
+
+def mapped(
+    file: IO[bytes] | os.PathLike[str],
+    dtype: DTypeLike,
+    shape: tuple[int, ...],
+    offset: int = 0,
+    order: Literal["C", "F"] = "C",
+    mode: Literal["r", "w+"] = "r",
+) -> np.ndarray:
+    """An array in a file, which is read as it is used and which `release` knows of."""
+    array = np.memmap(file, dtype, mode, offset, shape, order)
+    _maps[id(array.base)] = cast(mmap.mmap, array.base)
+    return np.asarray(array)
+
+
+def release() -> None:
+    """Hand the touched pages of all mapped arrays back to the system's file cache.
+
+    No value changes, so any thread may call it at any time. Windows does this by itself.
+    """
+    if hasattr(mmap, "MADV_DONTNEED"):
+        for pages in _alive(_maps):
+            pages.madvise(mmap.MADV_DONTNEED)
+
+
+def _alive(known: weakref.WeakValueDictionary[int, T]) -> list[T]:
+    """Unlike `values`, this is safe while another thread adds to them."""
+    return [value for reference in known.valuerefs() if (value := reference()) is not None]

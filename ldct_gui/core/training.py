@@ -28,4 +28,4 @@ class TrainingSettings(Settings):
     """Highest step size. It falls to zero by the end."""
 
     batch_size: Annotated[int, ADVANCED] = Field(16, ge=1, le=4096)
-    """Patches in each step."""
+    """Patches in each step. If it is not set, a GPU with room takes up to four times as many."""

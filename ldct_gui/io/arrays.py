@@ -10,7 +10,7 @@ from ldct_gui.core.errors import LdctError
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.raw import RawArray
 from ldct_gui.core.series import Series
-from ldct_gui.core.stacks import Array, check_finite, chosen, new_stack, pieces
+from ldct_gui.core.stacks import Array, check_finite, chosen, gathered, new_stack, pieces, release
 from ldct_gui.core.volume import Volume
 from ldct_gui.io.description_file import read_description
 from ldct_gui.io.npy_file import map_npy
@@ -113,16 +113,18 @@ def read_images(
     count, rows, columns = raw.shape(description)
     numbers = chosen(count, slices)
     values = new_stack((len(numbers), rows, columns))
-    for place, stored in progress.track(pieces(numbers, rows * columns), "Reading images"):
-        values[place] = raw.read(raw.data, description, stored)
-    check_finite(values, str(series.path), numbers)
-    is_hu = description.values == "hu" or bool(description.water_per_mm)
-    if description.values == "attenuation" and description.water_per_mm:
-        values *= 1000 / description.water_per_mm
-        values -= 1000
     padding = Padding(values.shape)
-    for number, plane in enumerate(values):
-        padding.lift(number, plane)
+    for place, stored in progress.track(pieces(numbers, rows * columns), "Reading images"):
+        part = values[place]
+        part[:] = gathered(raw.read(raw.data, description, stored))
+        check_finite(part, str(series.path), numbers[place])
+        if description.values == "attenuation" and description.water_per_mm:
+            part *= 1000 / description.water_per_mm
+            part -= 1000
+        for number, plane in enumerate(part, place.start):
+            padding.lift(number, plane)
+        release()
+    is_hu = description.values == "hu" or bool(description.water_per_mm)
     return Volume(
         values=values,
         unit="HU" if is_hu else "1/mm",

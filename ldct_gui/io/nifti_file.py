@@ -5,13 +5,14 @@ from pathlib import Path
 
 import nibabel
 import numpy as np
+from nibabel.openers import Opener
 
 from ldct_gui.core.frame import PatientFrame
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.series import Series
-from ldct_gui.core.stacks import as_slice, check_finite, chosen, new_stack, pieces
+from ldct_gui.core.stacks import as_slice, check_finite, chosen, new_stack, pieces, planes, release
 from ldct_gui.core.volume import Volume
-from ldct_gui.io.padding import Padding
+from ldct_gui.io.padding import Padding, with_padding
 from ldct_gui.io.placement import rising_normal, slice_positions
 from ldct_gui.io.reading import check_array, check_length, reading
 
@@ -56,8 +57,9 @@ def list_nifti(path: Path) -> Series:
             for place, part in progress.track(pieces(stored, values[0].size), "Reading images"):
                 index = (slice(None), slice(None), part)[: len(sizes)]
                 values[::order][place] = voxels[index].T.reshape(-1, *shape[1:])
+                release()
         check_finite(values, str(path), numbers)
-        for number, plane in enumerate(values):
+        for number, plane in enumerate(planes(values)):
             padding.lift(number, plane)
         return Volume(
             values=values,
@@ -82,7 +84,7 @@ def list_nifti(path: Path) -> Series:
     )
 
 
-def write_nifti(volume: Volume, values: np.ndarray, path: Path) -> None:
+def write_nifti(volume: Volume, path: Path, progress: Progress) -> None:
     """Images without patient geometry get their spacing, and no orientation."""
     orientation, positions = slice_positions(volume)
     down_mm, across_mm = volume.pixel_mm or (1.0, 1.0)
@@ -93,7 +95,7 @@ def write_nifti(volume: Volume, values: np.ndarray, path: Path) -> None:
     affine[:3, 0] = np.multiply(orientation[:3], across_mm)
     affine[:3, 1] = np.multiply(orientation[3:], down_mm)
     affine[:3, 2], affine[:3, 3] = step, positions[0]
-    image = nibabel.Nifti1Image(values.T, None)
+    image = nibabel.Nifti1Image(np.broadcast_to(np.float32(0), volume.values.shape[::-1]), None)
     image.header.set_zooms((across_mm, down_mm, np.linalg.norm(step)))
     image.header["descrip"] = b"ldct HU" if volume.unit == "HU" else _ATTENUATION
     if volume.pixel_mm:
@@ -103,4 +105,8 @@ def write_nifti(volume: Volume, values: np.ndarray, path: Path) -> None:
         # A qform has no shear, so for a tilted gantry it would contradict the sform.
         if np.linalg.norm(np.cross(step, rising_normal(orientation))) < 1e-3:
             image.set_qform(_RAS_TO_LPS @ affine, "scanner")
-    nibabel.save(image, path)
+    image.header.set_slope_inter(1, 0)
+    with Opener(str(path), "wb") as file:
+        image.header.write_to(file)
+        for plane in with_padding(volume, progress):
+            file.write(plane.tobytes())

@@ -1,8 +1,11 @@
 """Pixels outside the scanned circle, which scanners fill with a value far below air."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from ldct_gui.core.stacks import new_stack
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.stacks import new_stack, planes
 from ldct_gui.core.volume import AIR_HU, Volume
 
 _NEVER_MEASURED_HU = -1500.0
@@ -43,12 +46,10 @@ class Padding:
             hu[mask] = AIR_HU
 
 
-def with_padding(volume: Volume) -> np.ndarray:
-    """The values to export: float32, with the source's padding put back."""
-    values = np.asarray(volume.values, np.float32)
-    if volume.padding is None:
-        return values
-    padded = new_stack(values.shape)
-    padded[:] = values
-    np.putmask(padded, volume.padding, volume.padding_value)
-    return padded
+def with_padding(volume: Volume, progress: Progress) -> Iterator[np.ndarray]:
+    """Each slice to export: float32, with the source's padding put back."""
+    numbers = progress.track(range(len(volume)), "Writing")
+    for number, plane in zip(numbers, planes(volume.values), strict=True):
+        if volume.padding is not None:
+            plane = np.where(volume.padding[number], volume.padding_value, plane)
+        yield np.ascontiguousarray(plane, np.float32)

@@ -15,7 +15,17 @@ from ldct_gui.core.geometry import Geometry
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Scan
 from ldct_gui.core.series import Series
-from ldct_gui.core.stacks import Array, as_slice, check_finite, chosen
+from ldct_gui.core.stacks import (
+    Array,
+    as_slice,
+    check_finite,
+    chosen,
+    mapped,
+    new_stack,
+    pieces,
+    release,
+)
+from ldct_gui.core.versions import check_version
 from ldct_gui.io.hdf5 import lazy, text
 from ldct_gui.io.reading import reading
 
@@ -75,6 +85,7 @@ def write_scan(parts: Iterable[Scan], slices: int, path: Path) -> tuple[str, ...
             warnings.update(dict.fromkeys(part.warnings))
             facts, start = _Facts.model_validate(part, from_attributes=True), start + len(part)
             del part
+            release()
         facts.warnings = tuple(warnings)
         file["facts"], file["places"] = facts.model_dump_json(), places.model_dump_json()
         file.attrs.update(format=FORMAT_NAME, format_version=SCAN_FORMAT)
@@ -93,11 +104,7 @@ def _write_arrays(file: h5py.File, part: Scan, start: int, slices: int) -> None:
 
 
 def list_scan(file: h5py.File, path: Path) -> Series:
-    if (version := int(file.attrs["format_version"])) > SCAN_FORMAT:
-        raise LdctError(
-            f"{path} has scan format version {version}, from a newer ldct; this one reads up to "
-            f"version {SCAN_FORMAT}. Update ldct."
-        )
+    check_version(path, "scan", int(file.attrs["format_version"]), SCAN_FORMAT)
     try:
         facts = _Facts.model_validate_json(text(file["facts"]))
         places = _Places.model_validate_json(text(file["places"]))
@@ -110,7 +117,7 @@ def list_scan(file: h5py.File, path: Path) -> Series:
         numbers = chosen(shape[0], slices)
         part = as_slice(numbers)
         parts = {
-            key: array[(part if array.shape[0] > 1 else slice(None),)]
+            key: _taken(array, numbers if array.shape[0] > 1 else range(1), progress)
             for key, array in arrays.items()
         }
         with reading(path):
@@ -141,4 +148,14 @@ def _mapped(dataset: h5py.Dataset, path: Path) -> Array:
     array, offset = lazy(dataset), dataset.id.get_offset()
     if offset is None:
         return array
-    return np.asarray(np.memmap(path, dataset.dtype, "r", offset, dataset.shape))
+    return mapped(path, dataset.dtype, dataset.shape, offset)
+
+
+def _taken(array: Array, numbers: range, progress: Progress) -> np.ndarray:
+    if isinstance(array, np.ndarray):
+        return array[as_slice(numbers)]
+    values = new_stack((len(numbers), *array.shape[1:]))
+    for place, stored in progress.track(pieces(numbers, values[0].size), "Reading"):
+        values[place] = array[stored,]
+        release()
+    return values

@@ -8,18 +8,22 @@ import numpy as np
 from ldct_gui.core.description import Description
 from ldct_gui.core.outputs import new_output
 from ldct_gui.core.scan import Scan
+from ldct_gui.core.stacks import planes, runs
 from ldct_gui.io.description_file import write_description
+from ldct_gui.io.npy_file import write_npy
 
 
 def write_sinogram(scan: Scan, partial: Path, path: Path, overwrite: bool) -> list[str]:
     """Write the array to `partial`, and its description and partner beside `path`."""
-    warnings, values, projections = [], scan.values, scan.projections
+    warnings, values, shape = [], scan.values, scan.projections.shape
+    parts = planes(scan.projections)
     incident: float | list[float] | None = None
     if scan.incident_photons is not None:
-        profile = scan.incident_photons.mean(axis=(0, 1), dtype=float)
+        profile = np.mean([row.mean(0, dtype=float) for row in planes(scan.incident_photons)], 0)
         incident = profile.item() if profile.size == 1 else profile.tolist()
         if scan.incident_photons.size > profile.size:
-            values, projections = "line-integrals", scan.line_integrals()
+            values = "line-integrals"
+            parts = (scan.select(run).line_integrals() for run in runs(scan.projections))
             warnings.append("A description has one I0 for each channel; .h5 keeps all of them.")
     if scan.frame or scan.reference is not None:
         warnings.append("The patient geometry and the reference images are kept only in .h5.")
@@ -40,7 +44,7 @@ def write_sinogram(scan: Scan, partial: Path, path: Path, overwrite: bool) -> li
         beside = outputs.enter_context(new_output(path.with_suffix(".json"), overwrite=overwrite))
         write_description(description, beside)
         if scan.high_dose is not None:
-            np.save(outputs.enter_context(new_output(partner, overwrite=overwrite)), scan.high_dose)
-        with partial.open("wb") as file:
-            np.save(file, projections)
+            beside = outputs.enter_context(new_output(partner, overwrite=overwrite))
+            write_npy(planes(scan.high_dose), shape, beside)
+        write_npy(parts, shape, partial)
     return warnings

@@ -10,9 +10,11 @@ import tifffile
 
 from ldct_gui.core.description import Description
 from ldct_gui.core.errors import LdctError
+from ldct_gui.core.progress import Progress
 from ldct_gui.core.raw import RawArray
-from ldct_gui.core.stacks import Array, LazyArray, check_size
+from ldct_gui.core.stacks import Array, LazyArray, check_size, gathered, mapped
 from ldct_gui.core.volume import Volume
+from ldct_gui.io.padding import with_padding
 from ldct_gui.io.reading import NotCtData, check_array, check_length, reading
 
 SUFFIXES = (".tif", ".tiff")
@@ -41,15 +43,16 @@ def read_tiff(path: Path) -> RawArray:
         declared = np.prod((file.shaped_metadata or [{}])[0].get("shape", ()))
         if imagej.get("images", 0) > np.prod(shape[:-2]) or declared > np.prod(shape):
             raise LdctError(f"{path} is cut off: pages are missing. Copy or export it again.")
-        is_mappable = series.dataoffset is not None and not is_page_by_page
+        offset = None if is_page_by_page else series.dataoffset
+        dtype = series.dtype.newbyteorder(file.byteorder)
         is_paged = len(shape) == 3 and len(file.pages) == shape[0]
         scale = _MM_PER_UNIT.get(imagej.get("unit", ""))
         across, down = page.resolution
 
     def read(index: tuple[slice, ...]) -> np.ndarray:
         with reading(path):
-            if is_mappable:
-                return np.array(tifffile.memmap(path, mode="r").reshape(shape)[index])
+            if offset is not None:
+                return np.array(gathered(mapped(path, dtype, shape, offset)[index]))
             if not is_paged:
                 return tifffile.imread(path).reshape(shape)[index]
             with tifffile.TiffFile(path) as file:
@@ -115,7 +118,7 @@ def numbered_groups(paths: Sequence[Path]) -> list[list[Path]]:
     return list(groups.values())
 
 
-def write_tiff(volume: Volume, values: np.ndarray, path: Path) -> None:
+def write_tiff(volume: Volume, path: Path, progress: Progress) -> None:
     """32-bit pages that ImageJ opens with the right scale."""
     metadata: dict[str, str | float] = {"axes": "ZYX", "vunit": volume.unit}
     if volume.pixel_mm:
@@ -124,5 +127,11 @@ def write_tiff(volume: Volume, values: np.ndarray, path: Path) -> None:
         metadata["spacing"] = volume.slice_mm
     down, across = volume.pixel_mm or (1, 1)
     tifffile.imwrite(
-        path, values, imagej=True, resolution=(1 / across, 1 / down), metadata=metadata
+        path,
+        with_padding(volume, progress),
+        shape=volume.values.shape,
+        dtype=np.float32,
+        imagej=True,
+        resolution=(1 / across, 1 / down),
+        metadata=metadata,
     )

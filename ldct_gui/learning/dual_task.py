@@ -12,7 +12,8 @@ from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Scan
 from ldct_gui.core.training import TrainingSettings
 from ldct_gui.core.volume import AIR_HU
-from ldct_gui.learning.dual_net import DualNet, DualShape, first_stage, restore_rays, water_level
+from ldct_gui.learning.devices import upload
+from ldct_gui.learning.dual_net import DualNet, DualShape, first_stage, restore_rays
 from ldct_gui.learning.image_stage import Attempt, image_stage
 from ldct_gui.learning.optimisers import muon_and_adam
 from ldct_gui.learning.pool import Batch, Pool, Slab, middle, pieces
@@ -28,6 +29,7 @@ from ldct_gui.learning.stacks import REACH
 from ldct_gui.learning.task import Stage, Task
 from ldct_gui.learning.weights import seeded
 from ldct_gui.physics.correlation import check_noise
+from ldct_gui.physics.fbp import water_level
 from ldct_gui.physics.tensors import fbp, pick_device
 
 _SINOGRAM_SHARE = 0.12
@@ -166,7 +168,7 @@ class _Teacher:
             # negative counts bring no bias.
             target = restored + 1 - rays.counts / (rays.incident * torch.exp(-restored))
         else:
-            target = torch.tensor(scan.high_dose, dtype=torch.float32, device=self.device)
+            target = upload(scan.high_dose, self.device)
         return restored, torch.cat([planes, self._image(scan, target)[None] + AIR_HU])
 
     def _noise(self, rays: Measured, expected: Tensor, rng: np.random.Generator) -> Tensor:

@@ -9,8 +9,10 @@ import torch
 
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scale import HuScale
+from ldct_gui.core.stacks import converted
 from ldct_gui.core.training import TrainingSettings
 from ldct_gui.core.volume import Volume
+from ldct_gui.learning.devices import upload
 from ldct_gui.learning.image_net import KEPT_NOISE, ImageNet, ImageShape, noise_facts
 from ldct_gui.learning.image_stage import Attempt, image_stage
 from ldct_gui.learning.pool import Batch, Pool, Slab, middle, pieces
@@ -42,10 +44,7 @@ def image_task(volumes: Sequence[Volume], settings: TrainingSettings, progress: 
             noise = (part.values - part.high_dose) / (1 - KEPT_NOISE)
             planes = np.stack([part.values, part.values - noise, noise])
         facts = [noise_facts(planes[0], index, part.slice_mm) for index in range(len(part))]
-        planes_there, facts_there = (
-            torch.tensor(x, dtype=torch.float32, device=device) for x in (planes, facts)
-        )
-        return Slab(planes_there, facts_there, part.slice_mm)
+        return Slab(upload(planes, device), upload(facts, device), part.slice_mm)
 
     def attempt(batch: Batch) -> Attempt:
         noisy, target, known = batch.planes.unbind(1)
@@ -78,8 +77,12 @@ def in_hu(volume: Volume) -> Volume:
     if volume.unit == "HU":
         return volume
     scale = HuScale(volume)
-    partner = None if volume.high_dose is None else scale.to_hu(volume.high_dose)
-    return replace(volume, values=scale.to_hu(volume.values), high_dose=partner, unit="HU")
+
+    def scaled(stack: np.ndarray) -> np.ndarray:
+        return converted(stack, lambda run: scale.to_hu(stack[run]))
+
+    partner = None if volume.high_dose is None else scaled(volume.high_dose)
+    return replace(volume, values=scaled(volume.values), high_dose=partner, unit="HU")
 
 
 def noisier(images: Volume, rng: np.random.Generator, progress: Progress) -> np.ndarray:

@@ -2,17 +2,23 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from threading import Event
 from time import monotonic
 
 import numpy as np
 import torch
 
 from ldct_gui.core.errors import Cancelled, LdctError
+from ldct_gui.core.failures import is_out_of_memory
 from ldct_gui.core.model import Model, ModelCard
 from ldct_gui.core.progress import Advance, Losses, Preview, Progress
+from ldct_gui.core.stacks import release
+from ldct_gui.core.team import Team
 from ldct_gui.core.training import TrainingSettings
 from ldct_gui.learning import checkpoint
+from ldct_gui.learning.distributed import Replica
+from ldct_gui.learning.shares import ShareGenerator
 from ldct_gui.learning.task import Score, Stage, Task
 from ldct_gui.learning.weights import set_weights, weights_of
 
@@ -34,6 +40,9 @@ class Hooks:
 
     preview: Callable[[Model], Preview] | None
     progress: Progress
+    team: Team = field(default_factory=Team)
+    stop_wanted: Event = field(default_factory=Event)
+    """When it is set on any rank, `progress` is cancelled on all of them after the same step."""
 
 
 class Training:
@@ -41,6 +50,7 @@ class Training:
 
     `done`, the share of the budget that is used, sets the stage and its learning rate. Each step
     has its own random generator, so a run of so many steps is the same however often it resumes.
+    The ranks of a team each take a share of every batch, and decide all else on common numbers.
     """
 
     def __init__(
@@ -49,6 +59,8 @@ class Training:
         self.task, self.card, self.settings, self.hooks = task, card, settings, hooks
         self.done, self.step, self.stage_step, self.seconds = 0.0, 0, 0, 0.0
         self.pace = 1.0
+        self.splits = 1
+        self.replica = Replica(task.network) if hooks.team.size > 1 else None
         self.curves: dict[str, list[tuple[float, float]]] = {}
         self.scores: dict[str, float] = {}
         self.warnings: list[str] = []
@@ -96,12 +108,12 @@ class Training:
             values: dict[str, float] = {}
             is_last = self.done >= end
             if is_last or self.done - plotted >= 1 / _CURVE_POINTS:
-                values[f"{stage.name} loss"] = self._finite(torch.stack(losses).mean().item())
+                values[f"{stage.name} loss"] = self._common(torch.stack(losses).mean().item())
                 losses, plotted = [], self.done
             is_due = self.done - scored >= (end - start) / _SCORES_PER_STAGE
             if stage.score and (is_last or (is_due and self.step % _SCORES_PER_STAGE == 0)):
                 with stage.score.weights.applied():
-                    score = values[stage.score.name] = self._finite(stage.score.measure())
+                    score = values[stage.score.name] = self._common(stage.score.measure())
                     if best is None or score >= best[0]:
                         best = score, weights_of(self.task.network)
                 scored = self.done
@@ -118,10 +130,16 @@ class Training:
             self._judge(stage.score, best[0])
 
     def _step(self, stage: Stage, through: float) -> torch.Tensor:
-        loss = stage.loss(self.stage_step, np.random.default_rng([self.settings.seed, self.step]))
-        self.task.network.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.task.network.parameters(), 1.0, foreach=True)
+        while (loss := self._gradients(stage)) is None:
+            if self.splits * self.hooks.team.size >= self.settings.batch_size:
+                raise LdctError(
+                    "There is not enough memory to train on even one patch at a time. "
+                    "Close other programs, or choose another device."
+                )
+            self.splits *= 2
+        if self.replica:
+            self.replica.average_gradients()
+        torch.nn.utils.clip_grad_norm_(self.task.network.parameters(), 1.0)
         rate = self.pace * max(min(0.1 + through / _WARM_UP, 1 - through), 0.0)
         for optimiser in stage.optimisers:
             for group in optimiser.param_groups:
@@ -129,7 +147,24 @@ class Training:
             optimiser.step()
         self.step += 1
         self.stage_step += 1
-        return loss.detach()
+        release()
+        return loss
+
+    def _gradients(self, stage: Stage) -> torch.Tensor | None:
+        """Work through this rank's share in `splits` batches. The loss; None if memory ran out."""
+        self.task.network.zero_grad()
+        team, losses = self.hooks.team, []
+        try:
+            for share in range(team.rank * self.splits, (team.rank + 1) * self.splits):
+                rng = ShareGenerator(self.settings.seed, self.step, share, team.size * self.splits)
+                loss = stage.loss(self.stage_step, rng) / self.splits
+                loss.backward()
+                losses.append(loss.detach())
+        except (MemoryError, RuntimeError) as error:
+            if is_out_of_memory(error):
+                return None
+            raise
+        return torch.stack(losses).sum()
 
     def _spend(self, began: float) -> None:
         """Move `done` on by the step that `began` then."""
@@ -141,6 +176,10 @@ class Training:
             self.done = 1.0
         else:
             self.done += (1 - self.done) * (now - began) / (self.deadline - began)
+        wishes = self.hooks.team.exchange([self.done, self.hooks.stop_wanted.is_set()])
+        self.done, stop = map(float, wishes.max(axis=0))
+        if stop:
+            self.hooks.progress.cancel()
 
     def _look_up(self, stage: Stage) -> None:
         self.hooks.progress.report(Advance(f"Training: {stage.name.lower()}", self.done, 1.0))
@@ -165,6 +204,9 @@ class Training:
         self.scores[score.name] = round(value, 3)
         if value <= score.useful_above:
             self.warnings.append("On held-out data this model is no better than its input.")
+
+    def _common(self, value: float) -> float:
+        return self._finite(self.hooks.team.mean(value))
 
     def _finite(self, value: float) -> float:
         if not math.isfinite(value):

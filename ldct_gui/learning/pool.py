@@ -12,10 +12,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import avg_pool2d
 
 from ldct_gui.core.scan import Case, Scan
 from ldct_gui.core.slabs import slabs
+from ldct_gui.core.stacks import release
 from ldct_gui.core.volume import Volume
+from ldct_gui.learning.devices import upload
+from ldct_gui.learning.shares import portion
 from ldct_gui.learning.stacks import REACH, closeness, neighbourhood
 
 C = TypeVar("C", Scan, Volume)
@@ -60,6 +64,11 @@ class _Entry:
     slab: Slab
     held_out: Tensor
     body: np.ndarray
+    around: Tensor
+    """(2, slices, neighbourhood): each slice with its neighbours, and as if it had none."""
+
+    facts: Tensor
+    """(2, slices, facts), likewise, with the closeness as the last fact."""
 
 
 def pieces(cases: Sequence[C], seed: int) -> list[C]:
@@ -102,7 +111,9 @@ class Pool:
         @lru_cache(maxsize=self.size + 1)
         def entry(number: int) -> _Entry:
             piece = number % len(parts)
-            return _entry(prepare(piece, np.random.default_rng([seed, number, 1])), piece, side)
+            slab = prepare(piece, np.random.default_rng([seed, number, 1]))
+            release()
+            return _entry(slab, piece, side)
 
         side, self.entry = self.side, entry
 
@@ -113,7 +124,8 @@ class Pool:
         entries = [self.entry(number) for number in numbers]
         # Long slabs are drawn more often, but less than in proportion: variety matters too.
         odds = np.sqrt([entry.slab.planes.shape[1] for entry in entries])
-        patches = []
+        count, own = portion(count, rng)
+        choices = []
         for index in rng.choice(len(entries), count, p=odds / odds.sum()):
             entry = entries[index]
             _, slices, *shape = entry.slab.planes.shape
@@ -122,16 +134,18 @@ class Pool:
                 rng.choice(entry.body) + rng.integers(8, size=2) if in_body else rng.integers(shape)
             )
             alone = rng.random() < _SHARE_ALONE
-            planes, facts, held_out = self._cut(entry, int(rng.integers(slices)), centre, alone)
+            place = entry, int(rng.integers(slices)), centre, alone
             flips = [axis for axis in (-1, -2) if rng.random() < 0.5]
-            planes, counted = (
-                planes.flip(flips + [-3] * int(rng.integers(2))),
-                1 - held_out.flip(flips),
-            )
+            choices.append((place, flips, [-3] * int(rng.integers(2)), rng.random() < 0.5))
+        patches = []
+        for place, flips, backwards, is_turned in choices[own]:
+            planes, facts, held_out = self._cut(*place)
+            planes, held_out = planes.flip(flips + backwards), held_out.flip(flips)
             patches.append(
-                (planes.mT, facts, counted.mT) if rng.random() < 0.5 else (planes, facts, counted)
+                (planes.mT, facts, held_out.mT) if is_turned else (planes, facts, held_out)
             )
-        return Batch(*map(torch.stack, zip(*patches, strict=True)))
+        planes, facts, held_out = map(torch.stack, zip(*patches, strict=True))
+        return Batch(planes, facts, 1 - held_out)
 
     def held_out(self, most: int) -> Iterator[Batch]:
         """Patches in which only held-out pixels count, from the slabs in the pool now."""
@@ -150,14 +164,11 @@ class Pool:
     def _cut(
         self, entry: _Entry, index: int, centre: np.ndarray, alone: bool
     ) -> tuple[Tensor, ...]:
-        slab = entry.slab
-        _, slices, *shape = slab.planes.shape
+        shape = entry.held_out.shape
         top, left = np.clip(centre - self.side // 2, 0, np.subtract(shape, self.side))
         window = ..., slice(top, top + self.side), slice(left, left + self.side)
-        slice_mm = None if alone else slab.slice_mm
-        near = slab.facts.new_full((1,), closeness(slices, slice_mm))
-        planes = slab.planes[window][:, neighbourhood(index, slices, slice_mm)]
-        return planes, torch.cat([slab.facts[index], near]), entry.held_out[window]
+        planes = entry.slab.planes[window][:, entry.around[int(alone), index]]
+        return planes, entry.facts[int(alone), index], entry.held_out[window]
 
 
 def _entry(slab: Slab, piece: int, side: int) -> _Entry:
@@ -166,9 +177,16 @@ def _entry(slab: Slab, piece: int, side: int) -> _Entry:
     tiles = rows[:, None] * 5 + columns
     middle = tiles[len(rows) // 2, len(columns) // 2]
     shift = piece * 7 if min(image.shape) >= 4 * side else -middle
-    smooth = torch.nn.functional.avg_pool2d(image[None], 8)[0]
+    smooth = avg_pool2d(image[None], 8)[0]
     body = (smooth > _BODY_HU).nonzero().cpu().numpy() * 8
-    return _Entry(slab, ((tiles + shift) % _HELD_OUT_ONE_IN == 0).float(), body)
+    slices, spacings = slab.planes.shape[1], (slab.slice_mm, None)
+    around = [[neighbourhood(i, slices, mm) for i in range(slices)] for mm in spacings]
+    near = (slab.facts.new_full((slices, 1), closeness(slices, mm)) for mm in spacings)
+    facts = [torch.cat([slab.facts, column], dim=1) for column in near]
+    held_out = ((tiles + shift) % _HELD_OUT_ONE_IN == 0).float()
+    return _Entry(
+        slab, held_out, body, upload(around, image.device, torch.int64), torch.stack(facts)
+    )
 
 
 def _held_out_centres(entry: _Entry, tile: int) -> np.ndarray:

@@ -7,11 +7,12 @@ uncorrelated noise, so a network can learn to predict the second from the first.
 import math
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from ldct_gui.learning.devices import upload
 from ldct_gui.learning.rays import Measured
+from ldct_gui.learning.shares import standard_normal
 
 AMOUNT = 0.5
 """a: small keeps the inputs like real ones, large keeps the targets quiet."""
@@ -22,9 +23,7 @@ CORRELATED_VIEWS = 4
 
 def modelled_noise(rays: Measured, expected: Tensor, rng: np.random.Generator) -> Tensor:
     """z for independent rays that are expected to count so many photons."""
-    generator = torch.Generator(expected.device).manual_seed(int(rng.integers(2**62)))
-    normal = torch.randn(expected.shape, generator=generator, device=expected.device)
-    return normal.mul_((expected + rays.electronic_variance).sqrt_())
+    return standard_normal(expected, rng).mul_((expected + rays.electronic_variance).sqrt_())
 
 
 def split_view_noise(rays: Measured, group: int, rng: np.random.Generator) -> Tensor:
@@ -37,6 +36,6 @@ def split_view_noise(rays: Measured, group: int, rng: np.random.Generator) -> Te
     transmission = pad(rays.counts / rays.incident, (0, 0, 0, -views % group), mode="reflect")
     groups = transmission.unflatten(1, (-1, group)).mean(2)
     disagreement = pad(groups, (0, 0, 2, 2), mode="reflect").diff(4, dim=1) / math.sqrt(70)
-    signs = torch.tensor(rng.choice((-1.0, 1.0), (groups.shape[1], 1)), dtype=groups.dtype)
-    noise = (disagreement * signs.to(groups.device)).repeat_interleave(group, dim=1)
+    signs = upload(rng.choice((-1.0, 1.0), (groups.shape[1], 1)), groups.device)
+    noise = (disagreement * signs).repeat_interleave(group, dim=1)
     return noise[:, :views] * rays.incident

@@ -12,6 +12,7 @@ from pydicom.valuerep import format_number_as_ds
 
 from ldct_gui import __version__
 from ldct_gui.core.progress import Progress
+from ldct_gui.core.stacks import extremes, planes
 from ldct_gui.core.volume import Volume
 from ldct_gui.io.dicom.images import PER_MM, UNORIENTED
 from ldct_gui.io.placement import slice_positions
@@ -87,8 +88,8 @@ def write_series(volume: Volume, folder: Path, progress: Progress) -> None:
 def export_warnings(volume: Volume) -> list[str]:
     """What a derived series can't say about these images."""
     warnings = []
-    if volume.unit == "HU" and max(volume.values.max(), -volume.values.min()) > _LIMIT:
-        clipped = sum(np.count_nonzero(np.abs(plane) > _LIMIT) for plane in volume.values)
+    if volume.unit == "HU" and _peak(volume) > _LIMIT:
+        clipped = sum(np.count_nonzero(np.abs(plane) > _LIMIT) for plane in planes(volume.values))
         warnings.append(f"{clipped} pixel(s) beyond ±{_LIMIT} HU were clipped.")
     if volume.frame is None:
         warnings.append("The images have no patient geometry, so they form a new, nameless study.")
@@ -109,17 +110,22 @@ def derived_series(volume: Volume, progress: Progress, stage: str) -> Iterator[D
     sources = volume.frame.source_uids if volume.frame else ()
     tags = volume.frame.slice_tags if volume.frame else ()
     slices = list(itertools.zip_longest(range(len(volume)), sources, tags))
+    images = planes(volume.values)
     for number, source, own in progress.track(slices, stage):
         dataset.SOPInstanceUID = dataset.file_meta.MediaStorageSOPInstanceUID = _new_uid()
         dataset.InstanceNumber = number + 1
         dataset.ImagePositionPatient = _decimals(positions[number])
         _describe_slice(dataset, own or {}, source_class, source)
-        stored = np.rint(volume.values[number] / slope).clip(-_LIMIT, _LIMIT).astype("<i2")
+        stored = np.rint(next(images) / slope).clip(-_LIMIT, _LIMIT).astype("<i2")
         if volume.padding is not None:
             stored[stored == padding] += 1
             stored[volume.padding[number]] = padding
         dataset.add_new("PixelData", "OW", stored.tobytes())
         yield dataset
+
+
+def _peak(volume: Volume) -> float:
+    return max(map(abs, extremes(volume.values)))
 
 
 def _new_uid() -> uid.UID:
@@ -203,8 +209,7 @@ def _describe_pixels(dataset: Dataset, volume: Volume) -> tuple[float, int]:
     dataset.PixelRepresentation = 1
     slope = 1.0
     if volume.unit != "HU":
-        peak = float(max(volume.values.max(), -volume.values.min())) or 1.0
-        slope = float(f"{peak / 32000:.3g}")
+        slope = float(f"{(_peak(volume) or 1) / 32000:.3g}")
     dataset.RescaleIntercept, dataset.RescaleSlope = 0, f"{slope:g}"
     dataset.RescaleType = "HU" if volume.unit == "HU" else PER_MM
     if volume.unit == "HU" and not ("WindowCenter" in dataset and "WindowWidth" in dataset):

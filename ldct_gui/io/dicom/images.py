@@ -14,7 +14,7 @@ from pydicom.dataset import Dataset
 from ldct_gui.core.frame import PatientFrame
 from ldct_gui.core.progress import Advance, Progress
 from ldct_gui.core.series import Series
-from ldct_gui.core.stacks import as_slice, check_size, chosen, new_stack
+from ldct_gui.core.stacks import as_slice, check_size, chosen, new_stack, planes
 from ldct_gui.core.volume import Volume
 from ldct_gui.io.dicom.files import read_header
 from ldct_gui.io.dicom.header import inherited
@@ -127,14 +127,14 @@ def _doubts(stack: list[Slice]) -> list[str]:
 def _read(stack: list[Slice], outline: Volume, slices: slice, progress: Progress) -> Volume:
     numbers = chosen(len(stack), slices)
     values = new_stack((len(numbers), *stack[0].pixels.shape))
-    padding, done = Padding(values.shape), 0
+    padding, targets, done = Padding(values.shape), planes(values), 0
     for _, group in itertools.groupby(stack[as_slice(numbers)], lambda item: item.pixels.path):
         items = list(group)
         frames = items[0].pixels.frames([item.index for item in items])
         for item, stored in zip(items, frames, strict=True):
             progress.report(Advance("Reading images", done, len(numbers)))
             slope, intercept = map(np.float32, item.rescale or (1, 0))
-            plane = np.multiply(stored, slope, out=values[done], dtype=np.float32)
+            plane = np.multiply(stored, slope, out=next(targets), dtype=np.float32)
             plane += intercept
             declared = None
             if item.padding:

@@ -1,0 +1,38 @@
+"""A GPU's memory, and getting numbers into it."""
+
+import gc
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+
+def free_bytes(device: torch.device) -> int:
+    """What new tensors can take of a GPU's own memory; nothing for the CPU."""
+    if device.type == "cuda":
+        cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + cached
+    if device.type == "mps":
+        return max(torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory(), 0)
+    return 0
+
+
+def fitting(device: torch.device, bytes_each: int, most: int) -> int:
+    """How many items to give a GPU at once: at least one, and a power of two."""
+    return 2 ** (max(min(free_bytes(device) // bytes_each, most), 1).bit_length() - 1)
+
+
+def upload(values: ArrayLike, device: torch.device, dtype: torch.dtype = torch.float32) -> Tensor:
+    """A copy on the device. Unlike `torch.tensor`, it doesn't wait for CUDA's queue to empty."""
+    is_cuda = device.type == "cuda"
+    staged = torch.empty(np.shape(values), dtype=dtype, pin_memory=is_cuda)
+    staged.numpy()[...] = values
+    return staged.to(device, non_blocking=is_cuda)
+
+
+def return_memory(device: torch.device) -> None:
+    """Let other programs have the GPU memory that torch holds in reserve."""
+    if device.type != "cpu":
+        gc.collect()
+        torch.get_device_module(device).empty_cache()

@@ -1,0 +1,210 @@
+"""What a GPU needs of training and enhancing. Most of it can be shown on the CPU."""
+
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from ldct_gui.api import enhancing
+from ldct_gui.api.catalog import METHODS, method_named
+from ldct_gui.api.enhancing import enhance
+from ldct_gui.api.training import train
+from ldct_gui.core.errors import LdctError
+from ldct_gui.core.training import TrainingSettings
+from ldct_gui.learning import devices, rays
+from ldct_gui.learning.loop import Training
+from ldct_gui.learning.optimisers import Average
+from ldct_gui.learning.sinogram_net import SinogramNet
+from tests.discs import noisy_scan, scanner
+
+PAIRED = noisy_scan(paired=True, patient="one")
+PLAIN = noisy_scan(seed=1, patient="two")
+TRAINABLE = [method.name for method in METHODS if method.training]
+CPU = torch.device("cpu")
+NO_MEMORY = torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
+
+
+@pytest.fixture
+def fit(tmp_path):
+    def fit(method, **settings):
+        cases = [PAIRED] if method_named(method).training.pairs == "all" else [PAIRED, PLAIN]
+        settings = TrainingSettings(**{"steps": 10, "batch_size": 2, "device": "cpu"} | settings)
+        out = tmp_path / f"{len(list(tmp_path.iterdir()))}.safetensors"
+        return train(cases, method, settings, out=out)
+
+    return fit
+
+
+@pytest.fixture(params=["cuda", "mps"])
+def gpu(request):
+    if not torch.get_device_module(request.param).is_available():
+        pytest.skip(f"no {request.param} device")
+    return request.param
+
+
+class Operations(TorchDispatchMode):
+    """Notes each operation that torch runs, with its arguments and results."""
+
+    def __init__(self, note):
+        super().__init__()
+        self.note = note
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **(kwargs or {}))
+        tensors = [leaf for leaf in tree_leaves([args, result]) if isinstance(leaf, torch.Tensor)]
+        self.note(operation.overloadpacket.__name__, tensors)
+        return result
+
+
+def around_second_steps(monkeypatch, context):
+    """A stage's first step prepares a slab and the optimisers; the second is an ordinary one."""
+    step, watched = Training._step, []
+
+    def watching(training, stage, through):
+        if training.stage_step != 1:
+            return step(training, stage, through)
+        watched.append(stage.name)
+        with context(stage):
+            return step(training, stage, through)
+
+    monkeypatch.setattr(Training, "_step", watching)
+    return watched
+
+
+@pytest.mark.parametrize("method", TRAINABLE)
+def test_no_step_waits_for_the_device_and_nothing_is_float64(fit, monkeypatch, method):
+    waits, doubles = [], []
+
+    def note_waits(stage):
+        averages = [each for each in stage.optimisers if isinstance(each, Average)]
+        on_host = {id(state["step"]) for each in averages for state in each.state.values()}
+
+        def note(name, tensors):
+            reads = name in ("_local_scalar_dense", "nonzero", "masked_select", "equal", "_unique2")
+            masks = name.startswith("index") and any(t.dtype == torch.bool for t in tensors)
+            copies_from_host = name == "lift_fresh" and tensors[0].ndim
+            if (reads and id(tensors[0]) not in on_host) or masks or copies_from_host:
+                waits.append(name)
+
+        return Operations(note)
+
+    def note_doubles(name, tensors):
+        doubles.extend(name for t in tensors if t.dtype in (torch.float64, torch.complex128))
+
+    watched = around_second_steps(monkeypatch, note_waits)
+    monkeypatch.setattr(rays, "free_bytes", lambda device: 2**30)
+    with Operations(note_doubles):
+        model = fit(method, steps=10 if method == "dual-domain" else 4)
+        enhance(
+            PLAIN.select(slice(1)),
+            model=model,
+            settings=method_named(method).settings(device="cpu"),
+        )
+    assert watched
+    assert (waits, doubles) == ([], [])
+
+
+def test_rays_kept_on_the_device_give_the_same_patches(monkeypatch):
+    other = noisy_scan(2, 900, geometry=scanner(views=70, channels=81, size=32))
+    bowtie = np.linspace(500, 900, 81, dtype=np.float32)[None, None]
+    other = replace(
+        other, projections=other.line_integrals(), values="line-integrals", incident_photons=bowtie
+    )
+    drawn = []
+    for free in (0, 2**30):
+        monkeypatch.setattr(rays, "free_bytes", lambda device, free=free: free)
+        patches = rays.RayPatches([PAIRED, replace(other, electronic_variance=3)], CPU)
+        assert (patches.kept is not None) == bool(free)
+        measured, high_dose = patches.draw(24, np.random.default_rng(0))
+        drawn.append([*measured, high_dose])
+    torch.testing.assert_close(*drawn, equal_nan=True)
+
+
+def limit_patches(monkeypatch, most):
+    forward, sizes = SinogramNet.forward, []
+
+    def limited(network, counts, *others):
+        if len(counts) > most:
+            raise NO_MEMORY
+        sizes.append(len(counts))
+        return forward(network, counts, *others)
+
+    monkeypatch.setattr(SinogramNet, "forward", limited)
+    return sizes
+
+
+def test_training_out_of_memory_takes_the_same_batch_in_pieces(fit, monkeypatch):
+    whole, smaller = fit("unsup-cnn", batch_size=8), fit("unsup-cnn", batch_size=2)
+    sizes = limit_patches(monkeypatch, 3)
+    split = fit("unsup-cnn", batch_size=8)
+    assert sizes == [2] * 4 * 10
+    off, unlike = (
+        sum(np.abs(model.weights[name] - weight).sum() for name, weight in whole.weights.items())
+        for model in (split, smaller)
+    )
+    assert off < 0.05 * unlike
+
+
+def test_training_without_memory_for_one_patch_says_so(fit, monkeypatch):
+    limit_patches(monkeypatch, 0)
+    with pytest.raises(LdctError, match="even one patch"):
+        fit("unsup-cnn")
+
+
+def test_enhancing_out_of_memory_takes_fewer_slices(monkeypatch):
+    scan, fbp = noisy_scan(7), method_named("fbp")
+    expected = enhance(scan, "fbp", slices=slice(1, 7)).values
+
+    def limit_slices(most):
+        def reconstruct(*arguments):
+            def images(slices):
+                if slices.stop - slices.start > most:
+                    raise NO_MEMORY
+                return fbp.reconstruct(*arguments)(slices)
+
+            return images
+
+        monkeypatch.setattr(
+            enhancing, "method_named", lambda _: replace(fbp, reconstruct=reconstruct)
+        )
+
+    limit_slices(2)
+    np.testing.assert_allclose(enhance(scan, "fbp", slices=slice(1, 7)).values, expected, atol=0.01)
+    limit_slices(0)
+    with pytest.raises(LdctError, match="even one slice"):
+        enhance(scan, "fbp")
+
+
+@pytest.mark.parametrize(("free", "expected"), [(0, 1), (350, 2), (800, 8), (10**9, 32)])
+def test_batches_follow_the_free_memory(monkeypatch, free, expected):
+    monkeypatch.setattr(devices, "free_bytes", lambda device: free)
+    assert devices.fitting(CPU, 100, 32) == expected
+
+
+@pytest.mark.parametrize("method", TRAINABLE)
+def test_a_model_from_the_gpu_gives_the_same_images_on_the_cpu(fit, gpu, method):
+    model, settings = fit(method, device=gpu), method_named(method).settings
+    there, here = (
+        enhance(PLAIN, model=model, settings=settings(device=name)).values for name in (gpu, "cpu")
+    )
+    assert np.abs(there - here).mean() < 1
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no cuda device")
+@pytest.mark.parametrize("method", TRAINABLE)
+def test_cuda_sees_no_synchronisation_in_a_step(fit, monkeypatch, method):
+    @contextmanager
+    def forbidding(stage):
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            yield
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+
+    watched = around_second_steps(monkeypatch, forbidding)
+    fit(method, device="cuda")
+    assert watched
