@@ -3,11 +3,13 @@
 import difflib
 import json
 import re
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ldct_gui.core.description import Description
 from ldct_gui.core.errors import LdctError
+from ldct_gui.core.versions import check_version
 from ldct_gui.io.angle_list import read_angles, small_file
 
 DESCRIPTION_FORMAT = 1
@@ -19,13 +21,17 @@ _KEYS = [*Description.model_fields, "angles_file", "format_version", "comment"]
 def read_description(path: Path) -> Description:
     """Keys may be in any case. The files that it names are relative to it."""
     content = small_file(path)
+    # First, as a newer version may have other keys. What is wrong with other JSON is told below.
+    with suppress(ValueError, RecursionError, LookupError, TypeError, OverflowError):
+        version = int(json.loads(content)["format_version"])
+        check_version(path, "description", version, DESCRIPTION_FORMAT)
     try:
         stated = json.loads(content, object_pairs_hook=_known_keys)
         if not isinstance(stated, dict):
             raise LdctError('It must be one JSON object, such as {"values": "counts"}.')
         stated.pop("comment", None)
-        if (version := stated.pop("format_version", 1)) not in (1, "1"):
-            raise LdctError(f"It has format version {version}, of a newer ldct. Update ldct.")
+        if stated.pop("format_version", 1) not in (1, "1"):
+            raise LdctError("Its format_version is unknown. Update ldct, or correct it.")
         for key in stated.keys() & {*FILE_KEYS, "angles_file"}:
             stated[key] = path.parent / PureWindowsPath(str(stated[key]).strip()).as_posix()
         if "angles_file" in stated:

@@ -11,6 +11,7 @@ from safetensors.numpy import save
 from ldct_gui.core.errors import LdctError, explain
 from ldct_gui.core.model import MODEL_FORMAT, Model, ModelCard
 from ldct_gui.core.outputs import new_output
+from ldct_gui.core.versions import check_version
 
 _CARD = "ldct"
 _MAX_BYTES = 2**30
@@ -49,8 +50,7 @@ def _card(path: Path, text: str | None) -> ModelCard:
         raise LdctError(f"{path.name} has no ldct card. Use a model from `ldct train`.")
     try:
         fields = json.loads(text)
-        if fields["format_version"] > MODEL_FORMAT:
-            raise LdctError(f"{path.name} was made by a newer ldct. Upgrade ldct to use it.")
+        check_version(path, "model", fields["format_version"], MODEL_FORMAT)
         return ModelCard.model_validate(fields)
     except (ValueError, KeyError, TypeError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else "unreadable JSON"

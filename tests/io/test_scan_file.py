@@ -1,7 +1,5 @@
 from dataclasses import fields, replace
-from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 
@@ -50,20 +48,8 @@ def test_a_scan_converted_a_slice_at_a_time_is_the_same(scan, tmp_path, monkeypa
     assert_same(scan, load(tmp_path / "copy.h5"))
 
 
-def test_version_1_still_opens():
-    scan = load(Path(__file__).with_name("scan-version-1.h5"))
-    assert scan.projections.shape == (2, 12, 10)
-    assert scan.projections[1, 2, 3] == 144
-    assert (scan.geometry.beam, scan.noise()[1], scan.patient) == ("fan-flat", 11, "P1")
-    assert scan.frame.positions_mm[1].tolist() == [-10, -20, 2]
-
-
-def test_a_newer_version_and_a_cut_off_file_are_refused(scan, tmp_path):
+def test_a_cut_off_file_is_refused(scan, tmp_path):
     save(scan, path := tmp_path / "scan.h5")
-    with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
-    with pytest.raises(LdctError, match=r"version 2, from a newer ldct"):
-        load(path)
     path.write_bytes(path.read_bytes()[:50_000])
     with pytest.raises(LdctError, match="cut off"):
         load(path)

@@ -1,5 +1,6 @@
 """The workspace file. It holds paths and settings, never pixels or DICOM headers."""
 
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -7,7 +8,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ldct_gui.core.errors import LdctError, explain
 from ldct_gui.core.folders import user_folder
-from ldct_gui.core.outputs import new_output
+from ldct_gui.core.outputs import write_text
+from ldct_gui.core.versions import check_version
 from ldct_gui.gui.state.entry import CaseState
 from ldct_gui.gui.state.source import Source
 from ldct_gui.gui.state.workspace import Workspace
@@ -62,11 +64,8 @@ class SavedWorkspace(BaseModel):
             if path.stat().st_size > MAX_BYTES:
                 raise LdctError(f"{path} is over 16 MB, so it is no workspace. Choose another.")
             text = path.read_text("utf-8-sig", errors="replace")
-            if (version := _Version.model_validate_json(text).format_version) > WORKSPACE_FORMAT:
-                raise LdctError(
-                    f"{path} is a workspace of format {version}, and this ldct reads up to "
-                    f"{WORKSPACE_FORMAT}. Update ldct."
-                )
+            version = _Version.model_validate_json(text).format_version
+            check_version(path, "workspace", version, WORKSPACE_FORMAT)
             return cls.model_validate_json(text)
         except OSError as error:
             raise LdctError(f"Could not read {path}: {error.strerror}.") from None
@@ -76,14 +75,16 @@ class SavedWorkspace(BaseModel):
             ) from None
 
     def write(self, path: Path) -> None:
-        with new_output(path, overwrite=True) as partial:
-            partial.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        write_text(path, self.model_dump_json(indent=1), overwrite=True)
 
 
 def autosaves() -> list[Path]:
     """What each recent run of the window had open, newest first."""
-    paths = (user_folder() / "workspaces").glob(f"*{SUFFIX}")
-    return sorted(paths, key=lambda path: (path.stat().st_mtime, path.name), reverse=True)
+    dated = []
+    for path in (user_folder() / "workspaces").glob(f"*{SUFFIX}"):
+        with suppress(FileNotFoundError):  # Another window has just removed it.
+            dated.append((path.stat().st_mtime, path))
+    return [path for _, path in sorted(dated, reverse=True)]
 
 
 def new_autosave() -> Path:
