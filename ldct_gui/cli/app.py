@@ -8,7 +8,8 @@ from cyclopts import App, Parameter
 from ldct_gui import __version__
 from ldct_gui.cli.console import fail
 from ldct_gui.cli.window import demo, window
-from ldct_gui.core.errors import Cancelled, LdctError
+from ldct_gui.core.errors import Cancelled
+from ldct_gui.core.failures import describe
 
 app = App(
     name="ldct",
@@ -29,6 +30,7 @@ for _name, _summary in {
     "compare": "Score methods side by side, and write a figure and a table.",
     "qa": "Measure image quality on a phantom.",
     "send": "Send a series to a PACS.",
+    "doctor": "Report the device, the back ends and the DICOM decoders.",
 }.items():
     app.command(f"ldct_gui.cli.{_name}:{_name}", name=_name, help=_summary)
 
@@ -37,16 +39,12 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status."""
     try:
         return app(list(arguments)) or 0
-    except LdctError as error:
-        fail(str(error))
-    except OSError as error:
-        fail(f"{error.strerror or error}: {error.filename}" if error.filename else str(error))
-    except MemoryError:
-        fail("There is not enough memory. Work on fewer slices at a time with --slices.")
     except (Cancelled, KeyboardInterrupt):
         fail("Stopped.")
         return 130
-    return 1
+    except Exception as error:
+        fail(describe(error))
+        return 1
 
 
 def main() -> None:

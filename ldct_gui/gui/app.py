@@ -1,14 +1,16 @@
 """Starting the window."""
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
-from ldct_gui.gui.faults import describe
+from ldct_gui.core.failures import describe
+from ldct_gui.gui.libraries import missing_library_advice
 from ldct_gui.gui.smoothness import map_torch, share_the_interpreter
 from ldct_gui.gui.state.saved import autosaves
 from ldct_gui.gui.theme import apply_theme
@@ -34,7 +36,7 @@ def run(paths: Sequence[Path] = (), *, demo: bool = False) -> int:
 
 
 def start() -> tuple[QApplication, MainWindow]:
-    app = QApplication(["ldct"])
+    app = _application()
     app.setApplicationName("ldct")
     app.setDesktopFileName("ldct")
     apply_theme(app)
@@ -45,3 +47,23 @@ def start() -> tuple[QApplication, MainWindow]:
     share_the_interpreter()
     window.engine.start("Starting", map_torch, "training")
     return app, window
+
+
+def _application() -> QApplication:
+    """Qt aborts when it can't reach a screen. Give the cause and the remedy instead."""
+    said: list[str] = []
+
+    def listen(kind: QtMsgType, _context: object, text: str) -> None:
+        said.append(text)
+        if kind == QtMsgType.QtFatalMsg:
+            advice = missing_library_advice() or (
+                f"The window can't open ({said[0].strip()}). Start ldct on a desktop, or through "
+                "ssh -X. The commands that `ldct --help` lists need no screen."
+            )
+            print(f"Error: {advice}", file=sys.stderr, flush=True)
+            os._exit(1)
+
+    previous = qInstallMessageHandler(listen)
+    app = QApplication(["ldct"])
+    qInstallMessageHandler(previous)
+    return app

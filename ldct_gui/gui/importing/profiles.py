@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QComboBox, QInputDialog, QWidget
 from ldct_gui.api import importing
 from ldct_gui.core.description import Description
 from ldct_gui.gui.widgets.layouts import row
-from ldct_gui.gui.widgets.text import button, confirm, errors_shown, label, set_items
+from ldct_gui.gui.widgets.messages import confirm, errors_shown
+from ldct_gui.gui.widgets.text import button, label, set_items
 
 
 class ProfileBar(QWidget):

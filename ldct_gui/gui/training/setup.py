@@ -9,10 +9,10 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QScrollArea, QSizePolicy, QWidget
 
 from ldct_gui.api.catalog import METHODS, methods_for
+from ldct_gui.api.installation import Finding, find_device
 from ldct_gui.api.pairing import patient_numbers
-from ldct_gui.api.training import check_training, describe_device
+from ldct_gui.api.training import check_training
 from ldct_gui.core.errors import LdctError
-from ldct_gui.core.progress import Progress
 from ldct_gui.core.training import PRESET_MINUTES, DeviceName, TrainingSettings
 from ldct_gui.gui.state.choice import Choice
 from ldct_gui.gui.state.entry import Entry
@@ -20,11 +20,14 @@ from ldct_gui.gui.state.trainings import Plan, Run
 from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.training.case_table import CaseTable
 from ldct_gui.gui.widgets.layouts import boxed, column, row
+from ldct_gui.gui.widgets.messages import errors_shown
 from ldct_gui.gui.widgets.settings_form import SettingsForm
-from ldct_gui.gui.widgets.text import button, count, errors_shown, label, say
+from ldct_gui.gui.widgets.text import button, count, label, say
 from ldct_gui.methods.method import Method
 
 TRAINABLE = [method for method in METHODS if method.training]
+
+_LOOKING = Finding("looking…")
 
 
 class TrainingSetup(QWidget):
@@ -33,7 +36,7 @@ class TrainingSetup(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._devices: dict[DeviceName, str] = {}
+        self._devices: dict[DeviceName, Finding] = {}
         self._starts: list[Choice | None] = []
         self._user_chose_method = False
         self.cases, self._split = CaseTable(workspace), label(role="hint")
@@ -45,6 +48,8 @@ class TrainingSetup(QWidget):
         self.form = SettingsForm(TrainingSettings())
         self._form_slot = column(self.form)
         self.estimate, self.problem = label(role="hint"), label(role="warning")
+        self.device_advice = label(role="warning")
+        self.device_advice.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.start = button("Start training", "play", primary=True)
         self._lay_out()
 
@@ -89,7 +94,8 @@ class TrainingSetup(QWidget):
         scroll.setWidget(boxed(steps))
         bar = scroll.verticalScrollBar()
         bar.rangeChanged.connect(lambda _, end: bar.setValue(end * self.form.unfold.isChecked()))
-        self.setLayout(column(scroll, self.problem, self.estimate, self.start, grow=scroll))
+        notes = self.problem, self.device_advice, self.estimate
+        self.setLayout(column(scroll, *notes, self.start, grow=scroll))
         self.setFixedWidth(self.fontMetrics().averageCharWidth() * 70)
 
     @property
@@ -162,18 +168,22 @@ class TrainingSetup(QWidget):
         for name, preset in self.presets.items():
             preset.setChecked(minutes == PRESET_MINUTES[name])
         self.estimate.setText(self._estimate(settings) if settings else "")
+        say(self.device_advice, self._device(settings.device).advice if settings else "")
         return None if problem else settings
 
-    def _estimate(self, settings: TrainingSettings) -> str:
-        name = settings.device
+    def _device(self, name: DeviceName) -> Finding:
+        """Looked for when the panel is first shown, as that loads torch."""
         if name not in self._devices and self.isVisible():
-            self._devices[name] = "looking…"
+            self._devices[name] = _LOOKING
             job = self._workspace.engine.start(
-                "Finding the device", partial(_device, name), "training"
+                "Finding the device", lambda _: find_device(name), "training"
             )
             job.succeeded.connect(partial(self._keep_device, name))
             job.cancelled.connect(lambda: self._devices.pop(name))
-        device = f"Device: {self._devices.get(name, 'looking…')}"
+        return self._devices.get(name, _LOOKING)
+
+    def _estimate(self, settings: TrainingSettings) -> str:
+        device = f"Device: {self._device(settings.device).text}"
         if settings.steps:
             return f"{device}\nTakes {count(settings.steps, 'step')}, however long they need."
         duration = f"{device}\nTakes {settings.minutes:g} min"
@@ -183,8 +193,8 @@ class TrainingSetup(QWidget):
             f"{duration}, until about {datetime.now() + timedelta(minutes=settings.minutes):%H:%M}."
         )
 
-    def _keep_device(self, name: DeviceName, description: str) -> None:
-        self._devices[name] = description
+    def _keep_device(self, name: DeviceName, device: Finding) -> None:
+        self._devices[name] = device
         self._check()
 
     def _start(self) -> None:
@@ -194,7 +204,7 @@ class TrainingSetup(QWidget):
         plan = Plan(
             title=self.name.text().strip() or f"Trained {datetime.now():%d %b %H:%M:%S}",
             method=self.chosen.name,
-            settings=settings.model_dump(mode="json"),
+            settings=settings.model_dump(mode="json", exclude_defaults=True),
             sources=tuple(entry.source for entry in training),
             held_out=held_out[0].source if held_out else None,
             start_from=self._starts[self.start_from.currentIndex()],
@@ -212,13 +222,6 @@ class TrainingSetup(QWidget):
             trainings.add(run)
             self.name.clear()
             self.queued.emit(run)
-
-
-def _device(name: DeviceName, progress: Progress) -> str:
-    try:
-        return describe_device(name)
-    except LdctError as error:
-        return str(error)
 
 
 def _describe_split(training: list[Entry], held_out: list[Entry]) -> str:
