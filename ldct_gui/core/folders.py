@@ -10,9 +10,9 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 
 
 def bundled(folder: Literal["resources", "models"]) -> Path:
-    """A folder that ships with ldct: at the root of a checkout, else inside the package."""
-    is_checkout = (_PACKAGE.parent / "pyproject.toml").is_file()
-    return (_PACKAGE.parent if is_checkout else _PACKAGE / "bundled") / folder
+    """A folder that ships with ldct: inside the package, or at the root of a checkout."""
+    packed = _PACKAGE / "bundled"
+    return (packed if packed.is_dir() else _PACKAGE.parent) / folder
 
 
 def user_folder() -> Path:
