@@ -7,7 +7,7 @@ from ldct_gui.api.loading import AnyPath, list_series, nothing_found
 from ldct_gui.core.destination import Destination
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.folders import user_folder
-from ldct_gui.core.outputs import new_output
+from ldct_gui.core.outputs import write_text
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Case, Scan
 from ldct_gui.core.volume import Volume
@@ -59,8 +59,7 @@ def last_destination() -> Destination | None:
 
 
 def remember(destination: Destination) -> None:
-    with new_output(_remembered(), overwrite=True) as partial:
-        partial.write_bytes(destination.model_dump_json().encode())
+    write_text(_remembered(), destination.model_dump_json(), overwrite=True)
 
 
 def _remembered() -> Path:

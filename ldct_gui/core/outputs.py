@@ -1,11 +1,18 @@
 """Writing results so that nothing is overwritten or left half written."""
 
+import os
+import re
+import shutil
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ldct_gui.core.errors import LdctError
+
+_SCRATCH = ".ldct-partial-"
+_ABANDONED_SECONDS = 24 * 3600
 
 
 def check_free(path: Path) -> None:
@@ -37,14 +44,34 @@ def new_output(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
         (folder / path.name).replace(path)
 
 
+def write_text(path: Path, text: str, *, overwrite: bool = False) -> None:
+    with new_output(path, overwrite=overwrite) as partial:
+        partial.write_bytes(text.encode())
+
+
 @contextmanager
 def _scratch_beside(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".ldct-partial-", dir=path.parent) as folder:
+        _remove_abandoned(path.parent)
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=path.parent) as folder:
             yield Path(folder)
-    except OSError as error:
+    except (OSError, RuntimeError) as error:
+        # pydicom and HDF5 bury the system's error in a long text, HDF5 also in a RuntimeError.
+        number = re.search(r"[Ee]rrno (?:= )?(\d+)", str(error))
+        is_part_of_another = any(part.startswith(_SCRATCH) for part in path.parts)
+        if is_part_of_another or not (number or isinstance(error, OSError)):
+            raise
         raise LdctError(
-            f"Could not write {path}: {error.strerror or error}. "
+            f"Could not write {path}: {os.strerror(int(number[1])) if number else error}. "
             "Check that the folder is writable and has room."
         ) from error
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """A process that is killed leaves its scratch folder, which may hold a patient's images."""
+    for scratch in folder.glob(f"{_SCRATCH}*"):
+        with suppress(OSError):
+            changed = max(each.stat().st_mtime for each in (scratch, *scratch.iterdir()))
+            if time.time() - changed > _ABANDONED_SECONDS:
+                shutil.rmtree(scratch)
