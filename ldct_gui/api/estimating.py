@@ -69,6 +69,8 @@ def _check_angles(description: Description, shape: tuple[int, ...]) -> list[str]
     angles = np.degrees(description.angles_rad(views))
     span, step = float(np.ptp(angles)), abs(description.angle_step_deg or 0)
     is_whole = description.steps_fill_turn
+    if not abs(angles).max() < 1e7 or len(np.unique(angles.round(4) % 360)) < 2:
+        raise LdctError("The angles are all alike, or impossibly large. Correct them.")
     if 0 < span < 6.3 and views > 8:
         raise LdctError(
             f"The angles span only {span:.3g}°, so they look like radians. Give them in degrees."

@@ -8,6 +8,7 @@ import numpy as np
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Case, Scan
+from ldct_gui.core.stacks import converted
 
 HELD_OUT_SHARE = 0.2
 POSITION_TOLERANCE_MM = 0.05
@@ -34,7 +35,8 @@ def pair(case: Case, partner: Case, *, progress: Progress | None = None) -> Case
                 f"Partners must share a geometry, but these differ in {'; '.join(differences)}. "
                 "Choose a scan of the same slices on the same scanner."
             )
-        return replace(case, high_dose=partner.line_integrals())
+        high_dose = converted(partner.projections, lambda run: partner.select(run).line_integrals())
+        return replace(case, high_dose=high_dose)
     reference = find_reference(case, partner, progress=progress or Progress())
     assert reference
     if isinstance(case, Scan):

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ldct_gui.core.errors import LdctError
+
 _DOSE = {"XRayTubeCurrent": "00181151", "Exposure": "00181152", "CTDIvol": "00189345"}
 
 
@@ -28,6 +30,14 @@ class PatientFrame:
 
     slice_tags: tuple[dict[str, str], ...] = field(default=(), repr=False)
     """The attributes that vary from slice to slice, such as tube current, by DICOM keyword."""
+
+    def __post_init__(self) -> None:
+        is_placed = self.positions_mm.shape[1:] == (3,) and (abs(self.positions_mm) < 1e9).all()
+        is_plane = len(self.orientation) == 6 and (
+            0.1 < np.linalg.norm(np.cross(self.orientation[:3], self.orientation[3:])) < 1.5
+        )
+        if not (is_placed and is_plane):
+            raise LdctError("The slices' position or orientation is impossible. Export them again.")
 
     def attribute(self, tag: str) -> str | float | None:
         """The first value of a header attribute, named by eight hex digits such as "00180060"."""

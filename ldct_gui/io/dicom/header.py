@@ -1,5 +1,7 @@
 """The attributes that a derived series inherits. Anything not named here is left behind."""
 
+import math
+
 from pydicom import config
 from pydicom.datadict import dictionary_VM, dictionary_VR
 from pydicom.dataset import Dataset
@@ -71,8 +73,11 @@ def inherited(source: Dataset) -> Dataset:
             values = values[:1] if dictionary_VM(keyword) == "1" else values
             # An archive matches on these, so they go back exactly as they came.
             if keyword not in (*UIDS, "PatientID", "PatientName", "AccessionNumber"):
-                for item in values if vr not in ("DS", "IS") else ():
-                    validate_value(vr, item, config.RAISE)
+                for item in values:
+                    if vr not in ("DS", "IS", "FD"):
+                        validate_value(vr, item, config.RAISE)
+                    elif not math.isfinite(item):
+                        raise ValueError
             setattr(header, keyword, values if len(values) > 1 else values[0])
             header[keyword].to_json_dict(None, 0)
         except (ValueError, TypeError, OverflowError):

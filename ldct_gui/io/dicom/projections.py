@@ -139,6 +139,8 @@ def projection_series(views: list[View], given: Description | None, warnings: li
     _check_supported(dataset, views, columns, rows)
     places = np.array([view.place for view in views])
     shifts = places[:, 2:]
+    if not (abs(places) < (1e6, 1e5, 100, 100, 100)).all():
+        raise LdctError(f"A view in {path} has an impossible focal spot. Export it again.")
     # Version 8 of the dictionary has the axial shift first. Only that one can exceed 0.02.
     if np.abs(shifts[:, 0]).max() > 0.02 or (0x70411001 not in dataset and 0x00180061 in dataset):
         shifts = shifts[:, [1, 0, 2]] if np.abs(shifts[:, 1]).max() < 0.02 else shifts
