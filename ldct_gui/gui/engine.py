@@ -12,7 +12,7 @@ from ldct_gui.core.failures import describe
 from ldct_gui.core.progress import Losses, Progress, Report
 
 Work = Callable[[Progress], Any]
-LaneName = Literal["files", "training", "screen"]
+LaneName = Literal["files", "measuring", "training", "screen"]
 
 REPORT_INTERVAL_MS = 50
 
@@ -86,7 +86,7 @@ class Outcome:
 
 
 class Engine(QObject):
-    """Three lanes, so that neither the slice on screen nor a file waits for a training."""
+    """Separate lanes, so that neither the slice on screen nor a file waits for long work."""
 
     job_added = Signal(Job)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from ldct_gui.core.errors import LdctError
+from ldct_gui.core.failures import describe
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Case
 from ldct_gui.gui.state.saved import Layout, SavedCase, SavedWorkspace, autosaves, new_autosave
@@ -44,11 +45,13 @@ class Keeper(QObject):
             self._path = self._path or new_autosave()
             now.write(self._path)
             self._written = now
-        except LdctError as error:
-            self.failed.emit(f"The workspace is not being saved. {error}")
+        except (LdctError, OSError) as error:
+            self.failed.emit(describe(error))
 
     def restore(self, path: Path) -> None:
         """Replace the open cases. They stay under Earlier workspaces."""
+        if self._loading:
+            raise LdctError("A workspace is still being restored. Wait for it, or stop it first.")
         saved, workspace = SavedWorkspace.read(path), self._workspace
         self.autosave()
         self._is_newest = autosaves()[:1] == [path]

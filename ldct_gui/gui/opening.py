@@ -1,6 +1,7 @@
 """Turning what the user drops or picks into open cases."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,11 +18,10 @@ from ldct_gui.core.series import Listing, Series
 from ldct_gui.gui.engine import Job, Work
 from ldct_gui.gui.state import saved
 from ldct_gui.gui.state.entry import Entry
-from ldct_gui.gui.state.source import Source
+from ldct_gui.gui.state.source import Source, detached
 from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.viewing.marks import Mark
 from ldct_gui.gui.viewing.view import Display
-from ldct_gui.gui.widgets.text import errors_shown
 
 DEMO_BOXES_MM = ((-126, -28, 54), (42, 16, 54))
 """Left, top and side of a box on two faint liver lesions, and of one on the left kidney."""
@@ -127,7 +127,7 @@ class Opener(QObject):
 
     def _load(self, source: Source, series: Series) -> None:
         def work(progress: Progress) -> Case:
-            return load_series(series, description=source.described, progress=progress)
+            return detached(load_series(series, description=source.described, progress=progress))
 
         if not self._select_if_open(source):
             self._start(work).succeeded.connect(partial(self._add, source))
@@ -142,14 +142,19 @@ class Opener(QObject):
 
     def _add(self, source: Source, case: Case) -> None:
         workspace = self._workspace
+        if self._select_if_open(source):
+            return
         workspace.select(workspace.add(case, source))
         self.opened.emit()
         if source.path:
-            with errors_shown(self._window):
+            # Autosaving reports a user folder that can't be written.
+            with suppress(LdctError, OSError):
                 workspace.prefer(recent=workspace.preferences.recent_with(source.path))
 
     def _show_demo(self, scan: Scan) -> None:
         workspace = self._workspace
+        if self._select_if_open(Source()):
+            return
         entry = workspace.add(scan, Source())
         fields = {"marks": _demo_boxes(scan), "display": Display(zoom=DEMO_ZOOM)}
         entry.state = entry.state.model_copy(update=fields)

@@ -1,6 +1,7 @@
 """What the File, Process and Help menus do. Each dialog's code loads when it is first needed."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
@@ -14,13 +15,15 @@ from ldct_gui.gui.comparison.images import DIFFERENCES
 from ldct_gui.gui.keeping import Keeper
 from ldct_gui.gui.opening import Opener
 from ldct_gui.gui.panels import Panels
+from ldct_gui.gui.reading.waiting import ask_if_slow
 from ldct_gui.gui.simulating import SimulateDialog
 from ldct_gui.gui.state.choice import Choice
 from ldct_gui.gui.state.entry import Entry
+from ldct_gui.gui.state.layer import Producer
 from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.training.library import LibraryDialog
 from ldct_gui.gui.widgets.files import ask_to_open, ask_to_save
-from ldct_gui.gui.widgets.text import confirm, errors_shown, inform
+from ldct_gui.gui.widgets.messages import confirm, errors_shown, inform
 
 ABOUT = (
     f"ldct {__version__}\n\nMakes low-dose CT readable, and trains without clean data.\n\n"
@@ -77,7 +80,7 @@ class Tasks:
         ask_to_save(self._window, "Save the workspace", "workspace", {"ldct": "Workspace"}, write)
 
     def export_images(self, deidentify: bool = False) -> None:
-        self._export(self._active_images(), is_scan=False, deidentify=deidentify)
+        self._with_active_images(partial(self._export, is_scan=False, deidentify=deidentify))
 
     def export_scan(self) -> None:
         if not isinstance(scan := self._entry.case, Scan):
@@ -87,14 +90,19 @@ class Tasks:
     def send(self) -> None:
         from ldct_gui.gui.exporting.pacs import PacsDialog
 
-        self._name(PacsDialog(self._window, self._workspace.engine, self._active_images())).open()
+        dialog = partial(PacsDialog, self._window, self._workspace.engine)
+        self._with_active_images(lambda produce: self._name(dialog(produce)).open())
 
     def export_figure(self) -> None:
         differences = self._panels.comparison.images.mode.currentIndex() == DIFFERENCES
         saving.export_figure(self._window, self._workspace, self._entry, differences)
 
     def export_table(self) -> None:
-        saving.export_table(self._window, self._workspace, self._entry)
+        entry, workspace = self._entry, self._workspace
+        layers = [workspace.results.layer(entry, pane) for pane in entry.state.panes]
+        ask_if_slow(
+            self._window, layers, lambda: saving.export_table(self._window, workspace, entry)
+        )
 
     def export_picture(self) -> None:
         if self._panels.reading:
@@ -128,8 +136,10 @@ class Tasks:
     def about(self) -> None:
         inform(self._window, ABOUT)
 
-    def _active_images(self) -> Callable[[Progress], Case]:
-        return self._workspace.results.producer(self._entry, self._entry.state.choice)
+    def _with_active_images(self, proceed: Callable[[Producer], object]) -> None:
+        results, entry, choice = self._workspace.results, self._entry, self._entry.state.choice
+        layer = results.layer(entry, choice)
+        ask_if_slow(self._window, [layer], lambda: proceed(results.producer(entry, choice)))
 
     def _export(self, produce: Callable[[Progress], Case], is_scan: bool, deidentify: bool) -> None:
         from ldct_gui.gui.exporting.dialog import ExportDialog

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
-from PySide6.QtWidgets import QMainWindow, QMessageBox
+from PySide6.QtWidgets import QMainWindow
 
 from ldct_gui.gui.commands import Commands
 from ldct_gui.gui.engine import Engine, Job
@@ -14,12 +14,14 @@ from ldct_gui.gui.panels import COMPARISON, TRAINING, Panels
 from ldct_gui.gui.reading.commands import add_reading_commands
 from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.tasks import Tasks
-from ldct_gui.gui.widgets.text import show_error
+from ldct_gui.gui.widgets.messages import discreet, hide_paths, show_error
 
 MESSAGE_MS = 8000
 
 
 class MainWindow(QMainWindow):
+    _failed = Signal(str)
+
     def __init__(self) -> None:
         super().__init__()
         self.engine = Engine()
@@ -31,7 +33,7 @@ class MainWindow(QMainWindow):
         add_commands(self.commands, self, workspace, panels, tasks)
         add_reading_commands(self.commands, workspace)
         self.menus = Menus(self, workspace, self.commands, tasks)
-        self.job_bars = JobBar(self.engine, "files"), JobBar(self.engine, "training")
+        self.job_bars = [JobBar(self.engine, lane) for lane in ("files", "measuring", "training")]
         for bar in self.job_bars:
             self.statusBar().addPermanentWidget(bar)
             bar.hide()
@@ -58,6 +60,7 @@ class MainWindow(QMainWindow):
         panels.cases.addActions([commands[n] for n in ("simulate", "adjust_import", "close_case")])
         panels.switched.connect(self._show_context)
         self.workspace.cases_changed.connect(self._show_context)
+        self._failed.connect(self._show_error)
         self.engine.job_added.connect(self._watch)
         tasks.opener.glimpsed.connect(panels.show_glimpse)
         tasks.opener.opened.connect(self._show_opened)
@@ -65,14 +68,14 @@ class MainWindow(QMainWindow):
         tasks.opener.workspace_chosen.connect(tasks.restore)
         tasks.opener.model_imported.connect(commands["library"].trigger)
         tasks.keeper.layout_restored.connect(panels.arrange)
-        tasks.keeper.failed.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
+        tasks.keeper.failed.connect(self._warn_unsaved)
 
     def show_failure(self, message: str) -> None:
-        """One box for each message, however often it comes."""
-        if not any(
-            box.isVisible() and box.text() == message for box in self.findChildren(QMessageBox)
-        ):
-            show_error(self, message)
+        """Safe on any thread, since libraries call the exception hook on theirs."""
+        self._failed.emit(message)
+
+    def _show_error(self, message: str) -> None:
+        show_error(self, message)
 
     def _watch(self, job: Job) -> None:
         job.failed.connect(lambda message: None if job.quiet else self.show_failure(message))
@@ -83,12 +86,17 @@ class MainWindow(QMainWindow):
             where = "" if self.workspace.hide_identity else f" {outcome}"
             self.statusBar().showMessage(f"Saved{where}.", MESSAGE_MS)
 
+    def _warn_unsaved(self, cause: str) -> None:
+        text = f"The workspace is not being saved. {discreet(cause)}"
+        self.statusBar().showMessage(text, MESSAGE_MS)
+
     def _show_opened(self) -> None:
         if self.panels.tabs.currentIndex() != TRAINING and self.panels.reading:
             self.panels.show_images()
 
     def _show_context(self) -> None:
         entry = self.workspace.current
+        hide_paths(self.workspace.hide_identity)
         self.menus.enable(entry is not None, self.panels.reading is not None)
         title = f"{self.workspace.title(entry)} – ldct" if entry else "ldct"
         self.setWindowTitle(title.replace("[*]", "[*][*]"))

@@ -11,18 +11,9 @@ from ldct_gui.api.enhancing import enhance
 from ldct_gui.api.loading import load
 from ldct_gui.api.saving import save
 from ldct_gui.api.training import has_checkpoint
-from ldct_gui.cli.app import run
 from ldct_gui.core.volume import Volume
 from ldct_gui.methods.classical import FbpSettings
 from tests.discs import BODY, hu, image, noisy_scan, scanner
-
-
-@pytest.fixture
-def ldct(tmp_path, monkeypatch, capsys):
-    """Runs a command in a folder that holds scan.npy; returns its status and standard error."""
-    monkeypatch.chdir(tmp_path)
-    save(noisy_scan(), "scan.npy")
-    return lambda line: (run(line.split()), capsys.readouterr().err)
 
 
 def test_images_to_scan_to_model_to_result(ldct):

@@ -8,9 +8,13 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
+from ldct_gui.api.catalog import load_model
+from ldct_gui.api.library import training_output
 from ldct_gui.api.simulating import simulate
+from ldct_gui.api.training import checkpoint_path
 from ldct_gui.core.simulation import SimulationSettings
 from ldct_gui.core.volume import Volume
+from ldct_gui.gui.exporting.dialog import ExportDialog
 from ldct_gui.gui.state.source import Source
 
 LEFT, RIGHT, MIDDLE = (
@@ -138,6 +142,29 @@ def drop(window, *paths):
     copy = Qt.DropAction.CopyAction
     QApplication.sendEvent(window, QDragEnterEvent(QPointF(9, 9), copy, data, LEFT, PLAIN))
     QApplication.sendEvent(window, QDropEvent(QPointF(9, 9), copy, data, LEFT, PLAIN))
+
+
+def prepare_training(window, steps):
+    window.commands["training"].trigger()
+    setup = window.panels.training.setup
+    pick(setup.method, "Unsupervised CNN")
+    pick(setup.start_from, "Random")
+    type_in(setup.form.editors["steps"], str(steps))
+    type_in(setup.form.editors["batch_size"], "1")
+    return setup, window.panels.training.monitor
+
+
+def steps_kept(run):
+    return load_model(checkpoint_path(training_output(run.plan.token))).card.steps
+
+
+def export(window, path):
+    """Start writing the active pane as a DICOM folder."""
+    window.commands["export"].trigger()
+    exporting = dialog(window, ExportDialog)
+    exporting.folder.setText(str(path.parent))
+    exporting.name.setText(path.name)
+    exporting.go_button.click()
 
 
 def drag(pane, start, end, button=LEFT, modifier=PLAIN):

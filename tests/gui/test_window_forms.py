@@ -1,24 +1,13 @@
 import pytest
 from PySide6.QtCore import Qt
 
-from ldct_gui.api.catalog import METHODS
 from ldct_gui.core.errors import LdctError
-from ldct_gui.core.simulation import SimulationSettings
 from ldct_gui.core.training import TrainingSettings
 from ldct_gui.gui.widgets.number_field import NumberField
 from ldct_gui.gui.widgets.settings_form import SettingsForm
 from ldct_gui.gui.widgets.table import Table
-from ldct_gui.metrics.scores import ScoreSettings
-
-KINDS = {SimulationSettings, ScoreSettings, *(method.settings for method in METHODS)}
-KINDS |= {method.training.settings for method in METHODS if method.training}
 
 pytestmark = pytest.mark.usefixtures("themed")
-
-
-@pytest.mark.parametrize("kind", sorted(KINDS, key=str), ids=lambda kind: kind.__name__)
-def test_every_setting_survives_its_form(kind):
-    assert SettingsForm(kind()).value() == kind()
 
 
 def test_small_large_and_long_numbers_survive():

@@ -9,7 +9,6 @@ import pytest
 
 from ldct_gui.api.enhancing import enhance
 from ldct_gui.api.loading import load
-from ldct_gui.gui.exporting.dialog import ExportDialog
 from ldct_gui.gui.importing.picker import SeriesPicker
 from ldct_gui.gui.panels import COMPARISON
 from ldct_gui.gui.simulating import SimulateDialog
@@ -17,6 +16,7 @@ from tests.gui.driving import (
     choose_file,
     dialog,
     drop,
+    export,
     message,
     pick,
     settle,
@@ -81,11 +81,7 @@ def test_open_simulate_train_enhance_compare_export(window, tmp_path):
     assert float(saved[2]) == pytest.approx(float(shown[2]), abs=0.01)
 
     images.strength.slider.setValue(50)
-    commands["export"].trigger()
-    export = dialog(window, ExportDialog)
-    export.folder.setText(str(tmp_path))
-    export.name.setText("result")
-    export.go_button.click()
+    export(window, tmp_path / "result")
     settle(window)
     assert np.abs(load(tmp_path / "result").values[1] - after.picture.values).max() <= 0.51
     written = pydicom.dcmread(next((tmp_path / "result").iterdir()))

@@ -5,9 +5,8 @@ import pytest
 from PySide6.QtWidgets import QLabel, QLineEdit, QMessageBox
 
 from ldct_gui.api.catalog import load_model
-from ldct_gui.api.library import read_library, training_output
+from ldct_gui.api.library import read_library
 from ldct_gui.api.saving import save
-from ldct_gui.api.training import checkpoint_path
 from ldct_gui.gui.training.case_table import PARTNER, USE
 from ldct_gui.gui.training.library import LibraryDialog
 from ldct_gui.gui.widgets.dialog import FormDialog
@@ -17,30 +16,18 @@ from tests.gui.driving import (
     drop,
     message,
     pick,
+    prepare_training,
     settle,
     show,
     small_scan,
+    steps_kept,
     type_in,
     until,
 )
 
 
-def prepare(window, steps):
-    window.commands["training"].trigger()
-    setup = window.panels.training.setup
-    pick(setup.method, "Unsupervised CNN")
-    pick(setup.start_from, "Random")
-    type_in(setup.form.editors["steps"], str(steps))
-    type_in(setup.form.editors["batch_size"], "1")
-    return setup, window.panels.training.monitor
-
-
 def uses(setup):
     return [setup.cases.cellWidget(n, USE).currentText() for n in range(setup.cases.rowCount())]
-
-
-def steps_kept(run):
-    return load_model(checkpoint_path(training_output(run.plan.token))).card.steps
 
 
 def own_models():
@@ -50,7 +37,7 @@ def own_models():
 def test_the_split_keeps_each_patient_on_one_side(window):
     for patient in "abca":
         show(window, small_scan(slices=1, patient=patient))
-    setup, _ = prepare(window, 1)
+    setup, _ = prepare_training(window, 1)
     assert uses(setup) == ["Train", "Train", "Hold out", "Train"]
     pick(setup.cases.cellWidget(0, USE), "Hold out")
     assert uses(setup) == ["Hold out", "Train", "Hold out", "Hold out"]
@@ -62,7 +49,7 @@ def test_pairing_refuses_another_geometry_and_enables_supervised_training(window
     low = show(window, small_scan(slices=1))
     show(window, small_scan(slices=1, mas=200, views=90))
     high = show(window, small_scan(slices=1, mas=100))
-    setup, _ = prepare(window, 1)
+    setup, _ = prepare_training(window, 1)
     pick(setup.method, "Supervised CNN")
     pick(setup.cases.cellWidget(1, USE), "Leave out")
     assert "partner" in setup.problem.text()
@@ -82,7 +69,7 @@ def test_stop_the_queue_closing_and_resuming_after_a_restart(open_window, tmp_pa
     window = open_window()
     drop(window, tmp_path / "scan.h5")
     settle(window)
-    setup, monitor = prepare(window, 10**6)
+    setup, monitor = prepare_training(window, 10**6)
     setup.start.click()
     setup.start.click()
     type_in(setup.form.editors["steps"], "2")
@@ -110,7 +97,7 @@ def test_stop_the_queue_closing_and_resuming_after_a_restart(open_window, tmp_pa
 @pytest.fixture
 def trained(window):
     show(window, small_scan(slices=2))
-    setup, monitor = prepare(window, 2)
+    setup, monitor = prepare_training(window, 2)
     type_in(setup.name, "First")
     setup.start.click()
     settle(window)
@@ -118,7 +105,7 @@ def trained(window):
 
 
 def test_training_can_start_from_a_model(window, trained):
-    setup, monitor = prepare(window, 1)
+    setup, monitor = prepare_training(window, 1)
     pick(setup.start_from, "First")
     setup.start.click()
     settle(window)
@@ -134,7 +121,7 @@ def test_training_can_start_from_the_bundled_model(window, trained, tmp_path, mo
     )
     window.workspace.shelf.reload()
     settle(window)
-    setup, monitor = prepare(window, 1)
+    setup, monitor = prepare_training(window, 1)
     pick(setup.start_from, "bundled")
     setup.start.click()
     settle(window)

@@ -3,11 +3,14 @@ import shutil
 
 import numpy as np
 import pytest
+from PySide6.QtWidgets import QMessageBox
 
+from ldct_gui.core.folders import user_folder
 from ldct_gui.gui.panels import COMPARISON
 from ldct_gui.gui.simulating import SimulateDialog
 from ldct_gui.gui.state.choice import Choice
 from ldct_gui.gui.state.saved import autosaves
+from tests.examples import SCALE, spoiled
 from tests.gui.driving import choose_file, dialog, drop, message, pick, settle, until, write_dicom
 
 
@@ -91,3 +94,28 @@ def test_a_file_is_replaced_only_after_asking(worked_in, tmp_path):
     choose_file(worked_in, tmp_path / "mine")
     assert "Replace" in message(worked_in)
     assert path.read_text() == "precious"
+
+
+def test_a_workspace_with_any_field_changed_opens_or_is_refused(worked_in, tmp_path):
+    """pytest-qt fails the test on any exception in the window; jobs log theirs."""
+    window, path = worked_in, tmp_path / "odd.ldct"
+    sound = window.tasks.keeper.snapshot().model_dump(mode="json")
+    opened = 0
+    for seed in range(25 * SCALE):
+        rng = np.random.default_rng(seed)
+        state, change = spoiled(sound["cases"][1]["state"], rng)
+        content = sound | {"cases": [sound["cases"][1] | {"state": state}], "current": 0}
+        if seed % 2:
+            content, change = spoiled(sound, rng)
+        print(seed, change)
+        path.write_text(json.dumps(content))
+        drop(window, path)
+        settle(window)
+        window.grab()
+        window.tasks.keeper.autosave()
+        refusals = [box for box in window.findChildren(QMessageBox) if box.isVisible()]
+        assert not any("didn't expect" in box.text() for box in refusals)
+        opened += not refusals
+        for box in refusals:
+            box.close()
+    assert 0 < opened < 25 * SCALE and not (user_folder() / "errors.log").exists()

@@ -24,8 +24,9 @@ from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.widgets.dialog import FormDialog
 from ldct_gui.gui.widgets.files import ask_to_open
 from ldct_gui.gui.widgets.layouts import row
+from ldct_gui.gui.widgets.messages import inform, show_error
 from ldct_gui.gui.widgets.settings_form import SettingsForm
-from ldct_gui.gui.widgets.text import button, inform, label, show_error
+from ldct_gui.gui.widgets.text import button, label
 
 
 def start_blinded_reading(parent: QWidget, workspace: Workspace) -> None:

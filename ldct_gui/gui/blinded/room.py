@@ -20,7 +20,8 @@ from ldct_gui.gui.viewing.pane import ImagePane
 from ldct_gui.gui.viewing.picture import Picture
 from ldct_gui.gui.viewing.view import Display, View
 from ldct_gui.gui.widgets.layouts import column, row
-from ldct_gui.gui.widgets.text import button, errors_shown, label
+from ldct_gui.gui.widgets.messages import errors_shown
+from ldct_gui.gui.widgets.text import button, label
 
 _HINT = "Score every side from 1 (worst) to 5 (best), and choose one. Answers are saved at once."
 

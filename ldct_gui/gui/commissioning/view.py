@@ -152,7 +152,7 @@ class CommissioningView(QWidget):
             return commission(phantom, candidates, settings, progress=progress)
 
         self._drop_study()
-        self._job = job = self._engine.start("Commissioning", run)
+        self._job = job = self._engine.start("Commissioning", run, "measuring")
         job.succeeded.connect(self._keep_study)
         job.ended.connect(self._end_run)
         self._invite()

@@ -72,7 +72,8 @@ class ComparisonImages(ReadingPanel):
         self.splitter.setCollapsible(0, False)
         left = self.add, self.mode, self._scale, self.left, self.right
         controls = row(*left, None, self.strength, None, self.save_figure, self.save_table)
-        self.setLayout(column(controls, self.warnings, self.splitter, grow=self.splitter, margin=6))
+        notes = self.warnings, self.waiting
+        self.setLayout(column(controls, *notes, self.splitter, grow=self.splitter, margin=6))
 
     def edit_pane(self, number: int) -> None:
         self._activate(number)

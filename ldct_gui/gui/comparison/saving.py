@@ -17,7 +17,7 @@ from ldct_gui.gui.state.scoring import Scoring
 from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.viewing.measuring import region
 from ldct_gui.gui.widgets.files import ask_to_save
-from ldct_gui.gui.widgets.text import errors_shown
+from ldct_gui.gui.widgets.messages import errors_shown
 from ldct_gui.metrics.roi import Roi
 
 
@@ -59,7 +59,7 @@ def export_table(parent: QWidget, workspace: Workspace, entry: Entry) -> None:
         return path
 
     def start(path: Path) -> None:
-        workspace.engine.start("Saving the table", partial(write, path))
+        workspace.engine.start("Saving the table", partial(write, path), "measuring")
 
     kinds = {"csv": "CSV", "json": "JSON"}
     ask_to_save(parent, "Save the scores and measurements", "scores", kinds, start)

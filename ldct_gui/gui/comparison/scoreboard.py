@@ -92,7 +92,7 @@ class Scoreboard(QWidget):
                 job = engine.latest(self, scoring.work())
                 job.failed.connect(self.convention.setText)
             else:
-                job = engine.start("Scoring every slice", scoring.work())
+                job = engine.start("Scoring every slice", scoring.work(), "measuring")
                 job.cancelled.connect(partial(self._give_up, job))
             self._job = job
             job.succeeded.connect(partial(self._keep, scoring))
@@ -127,7 +127,7 @@ class Scoreboard(QWidget):
             seconds = _cell(made.seconds_per_slice if made else None, ".3f")
             note = "Trained on this patient: scores flatter it" if layer.trained_on else ""
             if not scores and len(indices) > 1:
-                note = f"Working: {layer.done.sum()} of {len(indices)} slices are computed"
+                note = f"{layer.done.sum()} of {len(indices)} slices are computed"
             for place, each in lines:
                 cells = _score_cells(each, names, entry.grid.unit)
                 rows.append([pane.full_title, place, *cells, seconds, note])

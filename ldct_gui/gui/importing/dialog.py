@@ -16,7 +16,8 @@ from ldct_gui.gui.importing.preview import PreviewPanel
 from ldct_gui.gui.importing.profiles import ProfileBar
 from ldct_gui.gui.widgets.files import ask_to_open
 from ldct_gui.gui.widgets.layouts import boxed, column, row
-from ldct_gui.gui.widgets.text import button, errors_shown
+from ldct_gui.gui.widgets.messages import discreet, errors_shown
+from ldct_gui.gui.widgets.text import button
 
 
 class ImportDialog(QDialog):
@@ -135,7 +136,7 @@ class ImportDialog(QDialog):
 
     def _fail(self, message: str) -> None:
         """Without a reconstruction, the stored numbers help to tell what they are."""
-        message = message.replace(f"{self._series.path}: ", "")
+        message = discreet(message.replace(f"{self._series.path}: ", ""))
         self.import_button.setEnabled(False)
         self.panel.show_hint(message)
         self.notes.setPlainText(message)

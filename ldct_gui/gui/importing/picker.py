@@ -18,6 +18,7 @@ from ldct_gui.core.series import Listing, Series, Skipped
 from ldct_gui.gui.engine import Engine, Job
 from ldct_gui.gui.importing.thumbnail import SIZE, thumbnail
 from ldct_gui.gui.widgets.layouts import column, row
+from ldct_gui.gui.widgets.messages import discreet
 from ldct_gui.gui.widgets.text import button, count, label, say
 
 _TECHNIQUE = ("Kernel", "Thickness (mm)", "kVp", "Readouts")
@@ -55,7 +56,7 @@ class SeriesCard(QWidget):
         self.warn(result[1])
 
     def show_failure(self, message: str) -> None:
-        self.warn([message])
+        self.warn([discreet(message)])
 
 
 class SeriesPicker(QDialog):
@@ -152,5 +153,6 @@ def _skipped_text(skipped: Sequence[Skipped], hide_identity: bool) -> str:
     lines = []
     for reason, names in files.items():
         listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-        lines.append(f"{count(len(names), 'file') if hide_identity else listed}: {reason}")
+        subject = count(len(names), "file") if hide_identity else listed
+        lines.append(f"{subject}: {discreet(reason)}")
     return "\n".join(lines)

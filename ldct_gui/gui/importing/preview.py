@@ -15,7 +15,8 @@ from ldct_gui.gui.viewing.pane import ImagePane
 from ldct_gui.gui.viewing.picture import Picture
 from ldct_gui.gui.viewing.view import View
 from ldct_gui.gui.widgets.layouts import column, row
-from ldct_gui.gui.widgets.text import button, errors_shown, label
+from ldct_gui.gui.widgets.messages import errors_shown
+from ldct_gui.gui.widgets.text import button, label
 
 _AXIS_STEP = 0.25
 _AXIS_STEPS = 80

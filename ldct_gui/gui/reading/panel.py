@@ -8,9 +8,10 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ldct_gui.gui.reading.slice_bar import SliceBar
+from ldct_gui.gui.reading.waiting import WaitingBar
 from ldct_gui.gui.state.choice import ORIGINAL, Choice
 from ldct_gui.gui.state.entry import Entry
-from ldct_gui.gui.state.layer import gist
+from ldct_gui.gui.state.layer import gist, overlap
 from ldct_gui.gui.state.pictures import picture_of
 from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.viewing.pane import ImagePane
@@ -32,6 +33,7 @@ class ReadingPanel(QWidget):
         self.stage, self.slice_bar = QWidget(), SliceBar(workspace)
         self.warnings = label(role="warning")
         self.warnings.hide()
+        self.waiting = WaitingBar(workspace)
         self._needed = slice(0, 0)
         workspace.changed.connect(self.refresh)
         workspace.results.arrived.connect(self._on_arrival)
@@ -59,6 +61,7 @@ class ReadingPanel(QWidget):
         self._needed = needed
         results = self.workspace.results
         results.request(entry, choices, needed)
+        self.waiting.show_cost(results.waiting(), needed)
         notes: dict[str, str] = {}
         plain = results.layer(entry, ORIGINAL).volume.warnings
         for choice in (ORIGINAL, *choices):
@@ -79,7 +82,7 @@ class ReadingPanel(QWidget):
         return picture_of(self.workspace.results, entry, ORIGINAL if peeking else choice)
 
     def _on_arrival(self, slices: slice) -> None:
-        if slices.start < self._needed.stop and self._needed.start < slices.stop:
+        if overlap(slices, self._needed):
             self.refresh()
 
     def _set_first_window(self, entry: Entry) -> None:

@@ -52,7 +52,8 @@ class Viewer(ReadingPanel):
         self.splitter.setCollapsible(0, False)
         toggles = self.show_removed, self.show_sinogram
         controls = row(self.shown, self.strength, None, self._scale, *toggles)
-        self.setLayout(column(controls, self.warnings, self.splitter, grow=self.splitter, margin=6))
+        notes = self.warnings, self.waiting
+        self.setLayout(column(controls, *notes, self.splitter, grow=self.splitter, margin=6))
 
         for optional in (self.removed, self.sinogram, self.table, self._scale):
             optional.hide()

@@ -20,6 +20,8 @@ Producer = Callable[[Progress], Volume]
 
 MAX_CHUNK = 16
 CHUNK_SECONDS = 1.0
+PATIENCE_SECONDS = 120.0
+"""Work that would take longer waits until the user agrees to it."""
 
 
 class Layer:
@@ -36,6 +38,9 @@ class Layer:
         self.seconds = float("inf")
         """How long a slice took lately, set-up included."""
 
+        self.agreed = slice(0, 0)
+        """The slices that the user has chosen to wait for."""
+
         self.scores: dict[Hashable, Scores] = {}
         self.trained_on = False
 
@@ -45,6 +50,17 @@ class Layer:
 
     def has(self, slices: slice) -> bool:
         return bool(self.done[slices].all())
+
+    def seconds_for(self, slices: slice) -> float:
+        """How long the method needs for the missing ones; 0 until a slice has been timed."""
+        made = self.volume.provenance if self.choice.kind == "method" and self.done.any() else None
+        return int((~self.done[slices]).sum()) * (made.seconds_per_slice or 0) if made else 0
+
+    def waits(self, slices: slice) -> bool:
+        """Whether several slices would take so long that the user has to agree first."""
+        is_agreed = self.agreed.start <= slices.start and slices.stop <= self.agreed.stop
+        is_several = slices.stop - slices.start > 1
+        return is_several and not is_agreed and self.seconds_for(slices) > PATIENCE_SECONDS
 
     def next_chunk(self, index: int, within: slice) -> slice | None:
         """The run of missing slices nearest to `index`, short enough to take about a second."""
@@ -101,6 +117,10 @@ def _stored(case: Case, choice: Choice) -> np.ndarray | None:
     if choice.kind == "reference":
         return case.reference if isinstance(case, Scan) else case.high_dose
     return case.values if choice.kind == "original" and isinstance(case, Volume) else None
+
+
+def overlap(first: slice, second: slice) -> bool:
+    return bool(first.start < second.stop and second.start < first.stop)
 
 
 def gist(warning: str) -> str:

@@ -24,7 +24,8 @@ def picture_of(results: Results, entry: Entry, choice: Choice) -> Picture | str:
         if not layer.has(entry.needed):
             done = layer.done[entry.needed]
             tally = f" {done.sum()} of {done.size} slices" if done.size > 1 else ""
-            return layer.error or f"Computing…{tally}"
+            doing = "Waiting for your go-ahead." if layer.waits(entry.needed) else "Computing…"
+            return layer.error or f"{doing}{tally}"
     state, grid, slab = entry.state, entry.grid, entry.slab
 
     def cut(stack: np.ndarray) -> np.ndarray:

@@ -1,19 +1,20 @@
 """The user's own settings, which outlast every workspace."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel, PositiveFloat, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from ldct_gui.core.folders import user_folder
-from ldct_gui.core.outputs import new_output
+from ldct_gui.core.outputs import write_text
 
 MAX_RECENT = 8
 
 
 class WindowPreset(BaseModel):
     name: str
-    width: PositiveFloat
-    level: float
+    width: float = Field(gt=0, allow_inf_nan=False)
+    level: FiniteFloat
 
 
 DEFAULT_PRESETS = (
@@ -37,18 +38,16 @@ class Preferences(BaseModel):
     @classmethod
     def load(cls) -> "Preferences":
         """The stored ones. A damaged file is set aside, so that the window still opens."""
-        path = _path()
-        try:
-            return cls.model_validate_json(path.read_text("utf-8-sig", errors="replace"))
-        except FileNotFoundError:
-            return cls()
-        except ValidationError:
-            path.replace(path.with_suffix(".damaged"))
-            return cls()
+        with suppress(OSError):
+            path = _path()
+            try:
+                return cls.model_validate_json(path.read_text("utf-8-sig", errors="replace"))
+            except ValidationError:
+                path.replace(path.with_suffix(".damaged"))
+        return cls()
 
     def save(self) -> None:
-        with new_output(_path(), overwrite=True) as partial:
-            partial.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        write_text(_path(), self.model_dump_json(indent=1), overwrite=True)
 
     def recent_with(self, path: Path) -> tuple[Path, ...]:
         return tuple(dict.fromkeys((path, *self.recent)))[:MAX_RECENT]

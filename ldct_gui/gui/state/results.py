@@ -13,7 +13,7 @@ from ldct_gui.core.volume import Volume
 from ldct_gui.gui.engine import Engine, Job
 from ldct_gui.gui.state.choice import ORIGINAL, Choice
 from ldct_gui.gui.state.entry import Entry
-from ldct_gui.gui.state.layer import Layer, Producer, compute
+from ldct_gui.gui.state.layer import CHUNK_SECONDS, Layer, Producer, compute, overlap
 
 CACHE_BYTES = 2 * 2**30
 """Beyond this, the results that were shown longest ago are dropped."""
@@ -42,7 +42,7 @@ class Results(QObject):
         self._index, self._needed = 0, slice(0, 0)
         self._running: _Chunk | None = None
         self._began = 0.0
-        engine.job_added.connect(self._resume_after)
+        engine.job_added.connect(self._make_way)
 
     def layer(self, entry: Entry, choice: Choice) -> Layer:
         key = entry, choice.key
@@ -57,9 +57,19 @@ class Results(QObject):
             self._running.job.cancel()
         self._continue()
 
+    def waiting(self) -> list[Layer]:
+        """The layers on screen that go no further until the user calls `agree`."""
+        return [layer for layer in dict.fromkeys(self._shown) if layer.waits(self._needed)]
+
+    def agree(self) -> None:
+        for layer in self.waiting():
+            layer.agreed = self._needed
+
     def rest(self) -> None:
-        """Nothing is on screen."""
+        """Nothing is on screen. What failed is tried again, as memory may have been freed."""
         self._shown = []
+        for layer in self._layers.values():
+            layer.error = ""
         if self._running:
             self._running.job.cancel()
 
@@ -81,9 +91,14 @@ class Results(QObject):
 
         return produce
 
-    def _resume_after(self, job: Job) -> None:
+    def _make_way(self, job: Job) -> None:
+        """Neighbours wait for other work, and a slow method's doesn't hold up the screen's."""
         if job.lane != "screen":
             job.ended.connect(self._continue)
+        elif job.key is not self and (running := self._running):
+            is_ahead = not overlap(running.slices, self._needed)
+            if is_ahead and running.layer.seconds > 2 * CHUNK_SECONDS:
+                running.job.cancel()
 
     def _is_superseded(self, running: _Chunk) -> bool:
         if running.layer not in self._shown:
@@ -93,10 +108,11 @@ class Results(QObject):
         return self._distance(urgent[1]) == 0 < self._distance(running.slices)
 
     def _urgent(self) -> tuple[Layer, slice] | None:
-        return self._nearest([self._needed] * len(self._shown))
+        here, needed = slice(self._index, self._index + 1), self._needed
+        return self._nearest([here if layer.waits(needed) else needed for layer in self._shown])
 
     def _ahead(self) -> tuple[Layer, slice] | None:
-        if self._engine.jobs("training") or self._engine.jobs("files"):
+        if any(self._engine.jobs(lane) for lane in self._engine.lanes if lane != "screen"):
             return None
         reaches = [min(AHEAD_SLICES, int(AHEAD_SECONDS / one.seconds)) for one in self._shown]
         return self._nearest([slice(max(self._index - n, 0), self._index + n + 1) for n in reaches])

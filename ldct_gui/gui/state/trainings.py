@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 from PySide6.QtCore import QObject, Signal
 
 from ldct_gui.api import library
-from ldct_gui.api.catalog import bundled_model, method_named
+from ldct_gui.api.catalog import bundled_model, load_model, method_named
 from ldct_gui.api.training import has_checkpoint, train
 from ldct_gui.core.errors import LdctError
-from ldct_gui.core.outputs import new_output
+from ldct_gui.core.model import Model
+from ldct_gui.core.outputs import write_text
 from ldct_gui.core.progress import Advance, Losses, Preview, Progress, Report
 from ldct_gui.core.scan import Case
 from ldct_gui.gui.engine import Engine, Job
@@ -114,7 +116,7 @@ class Trainings(QObject):
         self._engine, self._shelf = engine, shelf
         self.runs: list[Run] = []
         for path in library.unfinished_trainings(PLAN_FILE):
-            with suppress(ValidationError, LdctError):
+            with suppress(ValidationError, LdctError, OSError):
                 plan = Plan.model_validate_json(path.read_bytes())
                 method_named(plan.method)
                 self.add(Run(plan))
@@ -132,8 +134,7 @@ class Trainings(QObject):
         """Start it, or resume it from its checkpoint."""
         if not run.job and not run.model:
             path = library.training_output(run.plan.token).with_name(PLAN_FILE)
-            with new_output(path, overwrite=True) as temporary:
-                temporary.write_text(run.plan.model_dump_json(), encoding="utf-8")
+            write_text(path, run.plan.model_dump_json(), overwrite=True)
             work = partial(_train, run.plan, run.cases, run.preview_case)
             job = self._engine.start(run.plan.title, work, "training")
             job.succeeded.connect(self._shelf.reload)
@@ -150,15 +151,26 @@ class Trainings(QObject):
 def _train(
     plan: Plan, cases: Sequence[Case], preview: Case | None, progress: Progress
 ) -> library.LibraryModel:
+    """The output exists already when an earlier try was cut short just before it was shelved."""
+    out = library.training_output(plan.token)
+    model = load_model(out) if out.exists() else _fit(plan, cases, preview, out, progress)
+    kept = library.add_model(model, plan.title)
+    library.discard_training(plan.token)
+    return kept
+
+
+def _fit(
+    plan: Plan, cases: Sequence[Case], preview: Case | None, out: Path, progress: Progress
+) -> Model:
     if not cases:
         cases = [source.load(progress) for source in plan.sources]
         preview = plan.held_out.load(progress) if plan.held_out else None
-    recipe, out = method_named(plan.method).training, library.training_output(plan.token)
+    recipe = method_named(plan.method).training
     assert recipe
     start = (
         (plan.start_from.load_model() or bundled_model(plan.method)) if plan.start_from else None
     )
-    model = train(
+    return train(
         cases,
         plan.method,
         recipe.settings.model_validate(plan.settings),
@@ -168,6 +180,3 @@ def _train(
         preview=preview,
         progress=progress,
     )
-    kept = library.add_model(model, plan.title)
-    library.discard_training(plan.token)
-    return kept

@@ -24,7 +24,8 @@ from ldct_gui.gui.training.curves import Curves
 from ldct_gui.gui.widgets.dialog import FormDialog
 from ldct_gui.gui.widgets.files import ask_to_open, ask_to_save
 from ldct_gui.gui.widgets.layouts import boxed, column, row
-from ldct_gui.gui.widgets.text import button, clock, confirm, errors_shown, label, say
+from ldct_gui.gui.widgets.messages import confirm, errors_shown
+from ldct_gui.gui.widgets.text import button, clock, label, say
 
 _METHOD_TITLES = {method.name: method.title for method in METHODS}
 

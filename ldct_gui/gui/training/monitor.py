@@ -15,7 +15,8 @@ from ldct_gui.gui.viewing.pane import ImagePane
 from ldct_gui.gui.viewing.picture import Picture
 from ldct_gui.gui.viewing.view import View
 from ldct_gui.gui.widgets.layouts import column, row
-from ldct_gui.gui.widgets.text import button, confirm, label, say
+from ldct_gui.gui.widgets.messages import confirm, discreet, errors_shown
+from ldct_gui.gui.widgets.text import button, label, say
 
 REDRAW_MS = 400
 PLATEAU = "Without clean data the loss levels off at the noise. Judge by the preview and the score."
@@ -48,7 +49,7 @@ class TrainingMonitor(QWidget):
         self.setLayout(layout)
 
         self.stop.clicked.connect(lambda: self.run.stop() if self.run else None)
-        self.resume.clicked.connect(lambda: self._trainings.start(self.run) if self.run else None)
+        self.resume.clicked.connect(self._resume)
         self.remove.clicked.connect(self._remove)
         self.apply.clicked.connect(lambda: self.apply_requested.emit(self.run))
         self.queue.currentRowChanged.connect(self._show_run)
@@ -117,6 +118,11 @@ class TrainingMonitor(QWidget):
         after = Picture.of(preview.after, label="PROCESSED · network in training")
         self.after.show_picture(replace(after, processed=True))
 
+    def _resume(self) -> None:
+        if self.run:
+            with errors_shown(self):
+                self._trainings.start(self.run)
+
     def _remove(self) -> None:
         if (run := self.run) and run.model:
             self._trainings.remove(run)
@@ -134,5 +140,5 @@ def _status(run: Run) -> str:
     return {
         "Waiting": "Waiting for its turn.",
         "Stopped": "Stopped. Resume goes on from where it was.",
-        "Failed": f"Failed. {run.error}",
+        "Failed": f"Failed. {discreet(run.error)}",
     }.get(run.status, f"{run.status}…")

@@ -11,7 +11,7 @@ from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.training.monitor import TrainingMonitor
 from ldct_gui.gui.training.setup import TrainingSetup
 from ldct_gui.gui.widgets.layouts import row
-from ldct_gui.gui.widgets.text import errors_shown
+from ldct_gui.gui.widgets.messages import errors_shown
 
 
 class TrainingPanel(QWidget):

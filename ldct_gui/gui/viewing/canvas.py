@@ -13,6 +13,7 @@ from ldct_gui.gui.viewing.picture import Picture
 from ldct_gui.gui.viewing.placement import Placement
 from ldct_gui.gui.viewing.shapes import paint_mark
 from ldct_gui.gui.viewing.view import Display, View
+from ldct_gui.gui.widgets.messages import discreet
 
 NARROW_PIXELS = 330
 TINY_PIXELS = 240
@@ -81,7 +82,7 @@ class Canvas(pg.GraphicsView):
     def show_hint(self, text: str, label: str = "") -> None:
         """Words in place of a picture. The last one is dropped, as it would be stale."""
         self.picture = self.other = self.placement = None
-        self.hint, self._hint_label = text, label
+        self.hint, self._hint_label = discreet(text), label
         self._item.forget()
         self._other_item.forget()
         self.viewport().update()

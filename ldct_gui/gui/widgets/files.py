@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from ldct_gui.gui.widgets.text import confirm
+from ldct_gui.gui.widgets.messages import confirm
 
 
 def ask_to_open(

@@ -1,15 +1,14 @@
-"""Labels, buttons and messages that never read a user's text as markup."""
+"""Labels and buttons that never read a user's text as markup."""
 
 import html
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Literal
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QLabel, QMessageBox, QPushButton, QToolButton, QWidget
+from PySide6.QtWidgets import QComboBox, QLabel, QPushButton, QToolButton
 
-from ldct_gui.core.errors import LdctError
 from ldct_gui.gui import theme
+from ldct_gui.gui.widgets.messages import confirm as confirm
+from ldct_gui.gui.widgets.messages import errors_shown as errors_shown
 
 Role = Literal["", "title", "heading", "hint", "warning"]
 
@@ -53,6 +52,11 @@ def clock(seconds: float) -> str:
     return "{}:{:02}".format(*divmod(round(seconds), 60))
 
 
+def duration(seconds: float) -> str:
+    minutes = max(round(seconds / 60), 1)
+    return count(minutes, "minute") if minutes < 120 else count(round(minutes / 60), "hour")
+
+
 def button(text: str, icon: str = "", primary: bool = False) -> QPushButton:
     widget = QPushButton(text)
     if icon:
@@ -69,41 +73,3 @@ def icon_button(icon: str, name: str) -> QToolButton:
     widget.setAccessibleName(name)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return widget
-
-
-def show_error(parent: QWidget | None, message: str) -> QMessageBox:
-    box = _message_box(parent, message, QMessageBox.Icon.Warning)
-    box.open()
-    return box
-
-
-def inform(parent: QWidget, message: str) -> None:
-    _message_box(parent, message, QMessageBox.Icon.Information).open()
-
-
-@contextmanager
-def errors_shown(parent: QWidget) -> Iterator[None]:
-    try:
-        yield
-    except LdctError as error:
-        show_error(parent, str(error))
-
-
-def confirm(parent: QWidget, question: str, verb: str, proceed: Callable[[], object]) -> None:
-    """Call `proceed` if the user presses the button named `verb`. Enter and Esc decline."""
-    box = _message_box(parent, question, QMessageBox.Icon.Question)
-    box.addButton(verb, QMessageBox.ButtonRole.AcceptRole)
-    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
-    box.accepted.connect(proceed)
-    box.open()
-
-
-def _message_box(parent: QWidget | None, text: str, icon: QMessageBox.Icon) -> QMessageBox:
-    box = QMessageBox(parent)
-    box.setWindowTitle("ldct")
-    box.setIcon(icon)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    box.setText(text)
-    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    return box
