@@ -137,12 +137,18 @@ def commission(
         "Measured": f"slices {slices}, with pixels of {layout.pixel_mm:.3g} mm",
         **{f"Method {n}": _describe(candidate) for n, candidate in enumerate(chosen, 1)},
     }
-    doses = settings.four_rod_doses
-    doses = 3 * phantom.is_generated if doses is None else doses
+    doses = _four_rod_doses(phantom, settings)
     low_contrast = _four_rod_test(chosen, doses, settings, progress) if doses else None
     hashes = dict.fromkeys(model.hash for each in chosen if (model := each.model_in_use()))
     notes = tuple(dict.fromkeys(warnings))
     return Study(phantom, renderings, settings, facts, notes, low_contrast, tuple(hashes))
+
+
+def slices_needed(phantom: Phantom, settings: CommissioningSettings) -> int:
+    """How many slices `commission` runs each method on."""
+    spans = (phantom.layout.insert_slices, phantom.layout.uniform_slices)
+    four_rods = _four_rod_doses(phantom, settings) * settings.four_rod_slices
+    return four_rods + sum(span.stop - span.start for span in spans if span)
 
 
 def report_content(report: Report) -> dict[str, object]:
@@ -163,6 +169,10 @@ def save_report(report: Report, folder: Path) -> None:
     from ldct_gui.io.report import write_report
 
     write_report(report, report_content(report), folder)
+
+
+def _four_rod_doses(phantom: Phantom, settings: CommissioningSettings) -> int:
+    return 3 * phantom.is_generated if settings.four_rod_doses is None else settings.four_rod_doses
 
 
 def _rod(place_mm: complex, diameter_mm: float, hu: float) -> rods.Rod:

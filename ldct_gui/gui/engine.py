@@ -12,7 +12,8 @@ from ldct_gui.core.failures import describe
 from ldct_gui.core.progress import Losses, Progress, Report
 
 Work = Callable[[Progress], Any]
-LaneName = Literal["files", "measuring", "training", "screen"]
+LaneName = Literal["files", "measuring", "training", "panes", "screen"]
+"""The methods of the panes run on `panes`, so a slow one holds up no preview or score."""
 
 REPORT_INTERVAL_MS = 50
 
@@ -30,7 +31,7 @@ class Job(QObject):
     def __init__(self, title: str, lane: LaneName, key: Hashable = None) -> None:
         super().__init__()
         self.title, self.lane, self.key = title, lane, key
-        self.quiet = lane == "screen"
+        self.quiet = key is not None
         """Its owner tells the user of a failure, so the window doesn't."""
 
         self.reports: deque[Report] = deque()
@@ -114,12 +115,12 @@ class Engine(QObject):
         """Queue `work`. It must touch no widget, and nothing that the GUI thread changes."""
         return self._submit(Job(title, lane), work)
 
-    def latest(self, key: Hashable, work: Work) -> Job:
+    def latest(self, key: Hashable, work: Work, lane: LaneName = "screen") -> Job:
         """Queue `work` for the screen. Older jobs with this key are dropped, even if they end."""
-        for job in self.jobs("screen"):
+        for job in self.jobs(lane):
             if job.key == key:
                 job.cancel()
-        return self._submit(Job("", "screen", key), work)
+        return self._submit(Job("", lane, key), work)
 
     def close(self) -> None:
         """Cancel everything and wait for the threads. No job signals after this."""
@@ -156,7 +157,7 @@ class Engine(QObject):
         if self.idle:
             self._ticker.stop()
         job.deliver_reports()
-        if ending == "cancelled" or (job.lane == "screen" and job.progress.stopped.is_set()):
+        if ending == "cancelled" or (job.key is not None and job.progress.stopped.is_set()):
             job.cancelled.emit()
         else:
             (job.succeeded if ending == "succeeded" else job.failed).emit(outcome.value)

@@ -98,6 +98,11 @@ def until(condition, seconds=120):
     assert held, "timed out"
 
 
+def until_stopped(progress):
+    progress.stopped.wait()
+    progress.check()
+
+
 def settle(window):
     until(lambda: window.engine.idle)
 
@@ -140,7 +145,7 @@ def drop(window, *paths):
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
     copy = Qt.DropAction.CopyAction
-    QApplication.sendEvent(window, QDragEnterEvent(QPointF(9, 9), copy, data, LEFT, PLAIN))
+    QApplication.sendEvent(window, QDragEnterEvent(QPoint(9, 9), copy, data, LEFT, PLAIN))
     QApplication.sendEvent(window, QDropEvent(QPointF(9, 9), copy, data, LEFT, PLAIN))
 
 

@@ -146,7 +146,9 @@ def test_one_mark_measures_and_profiles_every_pane(window, images):
 def test_eight_methods_fit_and_a_ninth_is_refused(window, images):
     for _ in range(MAX_PANES - 2):
         images.methods.fill()
-        next(action for action in images.methods.actions() if action.text() == "FBP").trigger()
+        next(
+            action for action in images.methods.actions() if action.text().startswith("FBP\t")
+        ).trigger()
     assert "at most" in message(window)
     settle(window)
     areas = [pane.geometry() for pane in images.grid.panes]

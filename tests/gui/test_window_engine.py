@@ -4,7 +4,7 @@ import pytest
 
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.progress import Advance, Losses
-from tests.gui.driving import until
+from tests.gui.driving import until, until_stopped
 
 
 def record(job):
@@ -13,11 +13,6 @@ def record(job):
     job.failed.connect(lambda text: events.append(("failed", text)))
     job.cancelled.connect(lambda: events.append(("cancelled", None)))
     return events
-
-
-def until_stopped(progress):
-    progress.stopped.wait()
-    progress.check()
 
 
 def test_work_runs_off_the_gui_thread_and_its_result_arrives_unchanged(engine):

@@ -31,7 +31,7 @@ def test_numbers_as_people_type_them(text, number):
         ("minutes", "nan", "Minutes"),
         ("minutes", "", "not a number"),
         ("batch_size", "2.5", "whole number"),
-        ("learning_rate", "7", "learning_rate"),
+        ("learning_rate", "7", "Learning rate: "),
     ],
 )
 def test_a_wrong_or_ambiguous_number_is_named_not_altered(name, text, words):

@@ -5,10 +5,11 @@ from dataclasses import replace
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
+from ldct_gui.api.catalog import methods_for
 from ldct_gui.gui.exporting.dialog import ExportDialog
 from ldct_gui.gui.state import layer
 from ldct_gui.gui.state.choice import Choice
-from tests.gui.driving import dialog, message, pick, settle, show, small_scan
+from tests.gui.driving import dialog, message, pick, settle, show, small_scan, until, until_stopped
 
 SLOW = Choice(method="fbp", settings={"window": "hann"})
 
@@ -51,6 +52,24 @@ def test_overall_scores_wait_too(window, slow):
     pick(images.scores.scope, "Overall")
     settle(window)
     assert slow.done.sum() == 1 and images.waiting.isVisible()
+
+
+def test_scores_and_previews_do_not_wait_for_a_slow_pane(window, monkeypatch):
+    show(window, small_scan())
+    monkeypatch.setattr(layer, "enhance", lambda *_, progress, **__: until_stopped(progress))
+    window.workspace.add_pane(SLOW)
+    window.commands["comparison"].trigger()
+    scores = window.panels.comparison.images.scores
+    until(scores.convention.text)
+    assert [row[2] != "–" for row in scores.table.texts()] == [True, False]
+
+
+def test_the_picker_shows_every_methods_summary_and_fits_a_small_screen(window):
+    entry, menu = show(window, small_scan()), window.menus.submenus["methods"]
+    menu.fill()
+    summaries = {action.text().partition("\t")[2] for action in menu.actions()}
+    assert {method.summary for method in methods_for(entry.case)} <= summaries
+    assert menu.sizeHint().width() < 1280 and menu.sizeHint().height() < 680
 
 
 def test_exports_say_how_long_they_take(window, slow):

@@ -13,6 +13,7 @@ from ldct_gui.core.report import Report
 from ldct_gui.gui.commissioning.page import SectionPage
 from ldct_gui.gui.commissioning.placing import RoiPlacer
 from ldct_gui.gui.engine import Job
+from ldct_gui.gui.reading.waiting import ask_if_slow
 from ldct_gui.gui.state.choice import Choice
 from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.widgets.dialog import FormDialog
@@ -58,7 +59,7 @@ class CommissioningView(QWidget):
         self.setLayout(column(top, body, grow=body, margin=6))
         self.source.currentIndexChanged.connect(self._start_over)
         self.configure.clicked.connect(self._configure)
-        self.measure.clicked.connect(self._run)
+        self.measure.clicked.connect(self._ask_to_run)
         self.save.clicked.connect(self._ask_for_folder)
         self.placer.moved.connect(self._measure_again)
         workspace.current_changed.connect(self._follow_case)
@@ -132,7 +133,7 @@ class CommissioningView(QWidget):
         names = [choice.full_title for choice in self._methods()] or otherwise
         self._show_words(
             "Press Measure for the HU accuracy, uniformity, noise, resolution and detectability "
-            f"of the original{''.join(f', of {name}' for name in names)}."
+            f"of the original{' and of ' * bool(names)}{', '.join(names)}."
             "\n\nChoose the methods in the Images view. Each is shown beside a plain blur of "
             "equal noise."
         )
@@ -140,6 +141,14 @@ class CommissioningView(QWidget):
     def _show_words(self, text: str) -> None:
         self.hint.setText(text)
         self._results.setCurrentWidget(self.hint)
+
+    def _ask_to_run(self) -> None:
+        from ldct_gui.api.commissioning import slices_needed
+
+        assert self.placer.phantom
+        entry, results = self._workspace.current, self._workspace.results
+        layers = [results.layer(entry, choice) for choice in self._methods()] if entry else []
+        ask_if_slow(self, layers, self._run, slices_needed(self.placer.phantom, self.settings))
 
     def _run(self) -> None:
         phantom, choices, settings = self.placer.phantom, self._methods(), self.settings

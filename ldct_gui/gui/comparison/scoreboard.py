@@ -66,7 +66,7 @@ class Scoreboard(QWidget):
             job.cancel()
         self._scoring = scoring
         known = [(pane, layer, scoring.known(pane)) for pane, layer in scoring.panes]
-        if not self._job and not (self.convention.text() and all(row[2] for row in known)):
+        if not self._job and self._lacks_scores(scoring):
             self._settle.start()
         self._fill(entry, known, scoring.indices)
 
@@ -87,19 +87,24 @@ class Scoreboard(QWidget):
 
     def _score(self) -> None:
         scoring, engine = self._scoring, self._workspace.engine
-        if scoring and not self._job and scoring.panes and scoring.has_images:
-            if len(scoring.indices) == 1:
-                job = engine.latest(self, scoring.work())
-                job.failed.connect(self.convention.setText)
-            else:
-                job = engine.start("Scoring every slice", scoring.work(), "measuring")
-                job.cancelled.connect(partial(self._give_up, job))
-            self._job = job
-            job.succeeded.connect(partial(self._keep, scoring))
-            job.ended.connect(partial(self._forget, job))
+        if not scoring or self._job or not self._lacks_scores(ready := scoring.ready()):
+            return
+        if len(scoring.indices) == 1:
+            job = engine.latest(self, ready.work())
+            job.failed.connect(self.convention.setText)
+        else:
+            job = engine.start("Scoring every slice", ready.work(), "measuring")
+            job.cancelled.connect(partial(self._give_up, job))
+        self._job = job
+        job.succeeded.connect(partial(self._keep, scoring, ready))
+        job.ended.connect(partial(self._forget, job))
 
-    def _keep(self, scoring: Scoring, comparison: Comparison) -> None:
-        scoring.keep(comparison)
+    def _lacks_scores(self, scoring: Scoring) -> bool:
+        return any(not (self.convention.text() and scoring.known(p)) for p, _ in scoring.panes)
+
+    def _keep(self, scoring: Scoring, ready: Scoring, comparison: Comparison) -> None:
+        ready.keep(comparison)
+        self._settle.start()
         if self._scoring and scoring.key == self._scoring.key:
             self.convention.setText(comparison.convention)
             self.changed.emit()

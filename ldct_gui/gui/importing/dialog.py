@@ -14,6 +14,7 @@ from ldct_gui.gui.engine import Engine, Job
 from ldct_gui.gui.importing.form import DescriptionForm
 from ldct_gui.gui.importing.preview import PreviewPanel
 from ldct_gui.gui.importing.profiles import ProfileBar
+from ldct_gui.gui.widgets.dialog import resize_within_screen
 from ldct_gui.gui.widgets.files import ask_to_open
 from ldct_gui.gui.widgets.layouts import boxed, column, row
 from ldct_gui.gui.widgets.messages import discreet, errors_shown
@@ -70,7 +71,7 @@ class ImportDialog(QDialog):
         cancel.clicked.connect(self.reject)
         self.import_button.clicked.connect(self._import)
         self.finished.connect(self._stop)
-        self.resize(1240, 680)
+        resize_within_screen(self, 1240, 680)
         self._refresh()
 
     def apply(self, description: Description) -> None:

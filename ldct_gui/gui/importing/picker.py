@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 from ldct_gui.core.series import Listing, Series, Skipped
 from ldct_gui.gui.engine import Engine, Job
 from ldct_gui.gui.importing.thumbnail import SIZE, thumbnail
+from ldct_gui.gui.widgets.dialog import resize_within_screen
 from ldct_gui.gui.widgets.layouts import column, row
 from ldct_gui.gui.widgets.messages import discreet
 from ldct_gui.gui.widgets.text import button, count, label, say
@@ -35,6 +36,7 @@ class SeriesCard(QWidget):
         facts = [f"{count(slices, noun)} of {down} × {across}", series.format]
         facts += [f"{key}: {series.details[key]}" for key in _TECHNIQUE if key in series.details]
         person = [text for key, text in series.details.items() if key not in _TECHNIQUE]
+        person += [series.path.name] * (series.path.stem != series.name)
         lines = [label(f"Series {number}" if hide_identity else series.name, "heading")]
         if person and not hide_identity:
             lines.append(label("  ·  ".join(person)))
@@ -102,7 +104,7 @@ class SeriesPicker(QDialog):
         self.list.itemDoubleClicked.connect(self._choose)
         self.list.itemSelectionChanged.connect(self._enable_open)
         self.finished.connect(self._stop)
-        self.resize(780, 600)
+        resize_within_screen(self, 780, 600)
         self.list.setCurrentRow(
             max(self._waiting, key=lambda n: self._series[n].shape[0], default=0)
         )

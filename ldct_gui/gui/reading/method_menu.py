@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QWidget
 
 from ldct_gui.api.catalog import methods_for
 from ldct_gui.api.pairing import has_reference
 from ldct_gui.gui.state.choice import ORIGINAL, REFERENCE, Choice
 from ldct_gui.gui.state.workspace import Workspace
-from ldct_gui.gui.widgets.text import errors_shown, menu_text, tooltip
+from ldct_gui.gui.widgets.messages import errors_shown
+from ldct_gui.gui.widgets.text import menu_text
 
 
 class MethodMenu(QMenu):
@@ -18,7 +20,6 @@ class MethodMenu(QMenu):
     ) -> None:
         super().__init__("Enhance &with", parent)
         self._workspace, self._choose, self._owner = workspace, choose, parent
-        self.setToolTipsVisible(True)
         self.aboutToShow.connect(self.fill)
 
     def fill(self) -> None:
@@ -31,16 +32,18 @@ class MethodMenu(QMenu):
             for choice in choices if method.training else [Choice(method=method.name)]:
                 self._offer(choice, method.summary)
             if method.training and not choices:
-                self.addAction(f"{menu_text(method.title)} (train it first)").setEnabled(False)
+                self._add_line(f"{method.title} (train it first)", method.summary).setEnabled(False)
         self.addSeparator()
         for choice in (ORIGINAL, REFERENCE)[: 1 + has_reference(entry.case)]:
             if choice not in entry.state.panes:
                 self._offer(choice, "")
 
     def _offer(self, choice: Choice, summary: str) -> None:
-        action = self.addAction(menu_text(choice.title))
-        action.setToolTip(tooltip(summary))
-        action.triggered.connect(partial(self._pick, choice))
+        self._add_line(choice.title, summary).triggered.connect(partial(self._pick, choice))
+
+    def _add_line(self, title: str, summary: str) -> QAction:
+        """The summary stands in the column that other menus use for keys."""
+        return self.addAction(f"{menu_text(title)}\t{menu_text(summary)}")
 
     def _pick(self, choice: Choice) -> None:
         with errors_shown(self._owner):

@@ -11,7 +11,7 @@ from ldct_gui.gui.reading.slice_bar import SliceBar
 from ldct_gui.gui.reading.waiting import WaitingBar
 from ldct_gui.gui.state.choice import ORIGINAL, Choice
 from ldct_gui.gui.state.entry import Entry
-from ldct_gui.gui.state.layer import gist, overlap
+from ldct_gui.gui.state.layer import gist
 from ldct_gui.gui.state.pictures import picture_of
 from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.viewing.pane import ImagePane
@@ -82,7 +82,7 @@ class ReadingPanel(QWidget):
         return picture_of(self.workspace.results, entry, ORIGINAL if peeking else choice)
 
     def _on_arrival(self, slices: slice) -> None:
-        if overlap(slices, self._needed):
+        if slices.start < self._needed.stop and self._needed.start < slices.stop:
             self.refresh()
 
     def _set_first_window(self, entry: Entry) -> None:

@@ -23,22 +23,26 @@ class WaitingBar(QWidget):
         self.hide()
 
     def show_cost(self, layers: Sequence[Layer], slices: slice) -> None:
-        self.text.setText(_cost(layers, slices) if layers else "")
+        self.text.setText(_cost({layer: layer.seconds_for(slices) for layer in layers}))
         self.setVisible(bool(layers))
 
 
-def ask_if_slow(parent: QWidget, layers: Sequence[Layer], proceed: Callable[[], object]) -> None:
-    """Call `proceed`, which needs every slice of the layers, once the user knows the cost."""
-    whole = slice(None)
-    if sum(layer.seconds_for(whole) for layer in layers) > PATIENCE_SECONDS:
-        confirm(parent, _cost(layers, whole), "Go on", proceed)
+def ask_if_slow(
+    parent: QWidget, layers: Sequence[Layer], proceed: Callable[[], object], slices: int = 0
+) -> None:
+    """Call `proceed` once the user knows what it costs.
+
+    It needs all the missing slices of the layers or, if given, so many `slices` of something else.
+    """
+    seconds = {one: slices * one.pace or one.seconds_for(slice(None)) for one in layers}
+    if sum(seconds.values()) > PATIENCE_SECONDS:
+        confirm(parent, _cost(seconds), "Go on", proceed)
     else:
         proceed()
 
 
-def _cost(layers: Sequence[Layer], slices: slice) -> str:
-    seconds = {layer.choice.title: layer.seconds_for(slices) for layer in layers}
-    names = " and ".join(title for title, each in seconds.items() if each)
+def _cost(seconds: dict[Layer, float]) -> str:
+    names = " and ".join(layer.choice.title for layer, each in seconds.items() if each)
     return (
         f"This needs more slices from {names}. They take about {duration(sum(seconds.values()))}."
     )

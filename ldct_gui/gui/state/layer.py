@@ -51,10 +51,15 @@ class Layer:
     def has(self, slices: slice) -> bool:
         return bool(self.done[slices].all())
 
-    def seconds_for(self, slices: slice) -> float:
-        """How long the method needs for the missing ones; 0 until a slice has been timed."""
+    @property
+    def pace(self) -> float:
+        """The method's seconds for a slice, without its set-up; 0 until one has been timed."""
         made = self.volume.provenance if self.choice.kind == "method" and self.done.any() else None
-        return int((~self.done[slices]).sum()) * (made.seconds_per_slice or 0) if made else 0
+        return (made.seconds_per_slice or 0) if made else 0
+
+    def seconds_for(self, slices: slice) -> float:
+        """How long the missing ones would take."""
+        return int((~self.done[slices]).sum()) * self.pace
 
     def waits(self, slices: slice) -> bool:
         """Whether several slices would take so long that the user has to agree first."""
@@ -117,10 +122,6 @@ def _stored(case: Case, choice: Choice) -> np.ndarray | None:
     if choice.kind == "reference":
         return case.reference if isinstance(case, Scan) else case.high_dose
     return case.values if choice.kind == "original" and isinstance(case, Volume) else None
-
-
-def overlap(first: slice, second: slice) -> bool:
-    return bool(first.start < second.stop and second.start < first.stop)
 
 
 def gist(warning: str) -> str:

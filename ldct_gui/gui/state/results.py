@@ -13,7 +13,7 @@ from ldct_gui.core.volume import Volume
 from ldct_gui.gui.engine import Engine, Job
 from ldct_gui.gui.state.choice import ORIGINAL, Choice
 from ldct_gui.gui.state.entry import Entry
-from ldct_gui.gui.state.layer import CHUNK_SECONDS, Layer, Producer, compute, overlap
+from ldct_gui.gui.state.layer import Layer, Producer, compute
 
 CACHE_BYTES = 2 * 2**30
 """Beyond this, the results that were shown longest ago are dropped."""
@@ -42,7 +42,7 @@ class Results(QObject):
         self._index, self._needed = 0, slice(0, 0)
         self._running: _Chunk | None = None
         self._began = 0.0
-        engine.job_added.connect(self._make_way)
+        engine.job_added.connect(self._resume_after)
 
     def layer(self, entry: Entry, choice: Choice) -> Layer:
         key = entry, choice.key
@@ -91,14 +91,9 @@ class Results(QObject):
 
         return produce
 
-    def _make_way(self, job: Job) -> None:
-        """Neighbours wait for other work, and a slow method's doesn't hold up the screen's."""
-        if job.lane != "screen":
+    def _resume_after(self, job: Job) -> None:
+        if job.lane != "panes":
             job.ended.connect(self._continue)
-        elif job.key is not self and (running := self._running):
-            is_ahead = not overlap(running.slices, self._needed)
-            if is_ahead and running.layer.seconds > 2 * CHUNK_SECONDS:
-                running.job.cancel()
 
     def _is_superseded(self, running: _Chunk) -> bool:
         if running.layer not in self._shown:
@@ -112,7 +107,7 @@ class Results(QObject):
         return self._nearest([here if layer.waits(needed) else needed for layer in self._shown])
 
     def _ahead(self) -> tuple[Layer, slice] | None:
-        if any(self._engine.jobs(lane) for lane in self._engine.lanes if lane != "screen"):
+        if any(self._engine.jobs(lane) for lane in self._engine.lanes if lane != "panes"):
             return None
         reaches = [min(AHEAD_SLICES, int(AHEAD_SECONDS / one.seconds)) for one in self._shown]
         return self._nearest([slice(max(self._index - n, 0), self._index + n + 1) for n in reaches])
@@ -132,7 +127,7 @@ class Results(QObject):
         if self._running or not (chunk := self._urgent() or self._ahead()):
             return
         layer, slices = chunk
-        job = self._engine.latest(self, partial(compute, layer.case, layer.choice, slices))
+        job = self._engine.latest(self, partial(compute, layer.case, layer.choice, slices), "panes")
         self._running = _Chunk(layer, slices, job)
         job.started.connect(self._start_clock)
         job.succeeded.connect(self._store)

@@ -1,6 +1,7 @@
 """Scores of the panes, taken from cached images and cached in turn."""
 
 from collections.abc import Callable, Hashable
+from copy import copy
 
 from ldct_gui.api.comparing import assess, find_reference
 from ldct_gui.core.progress import Progress
@@ -28,9 +29,11 @@ class Scoring:
         panes = tuple((pane.key, pane.strength) for pane, _ in self.panes)
         return self._case, self._settings, self.indices, panes
 
-    @property
-    def has_images(self) -> bool:
-        return all(layer.has(self.slices) for _, layer in self.panes)
+    def ready(self) -> "Scoring":
+        """The same for the panes that have their images, so that none waits for a slower one."""
+        ready = copy(self)
+        ready.panes = [(pane, layer) for pane, layer in self.panes if layer.has(self.slices)]
+        return ready
 
     def known(self, pane: Choice) -> tuple[Scores, ...]:
         """The pane's scores, if every slice has them; else none."""

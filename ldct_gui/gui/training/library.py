@@ -21,7 +21,7 @@ from ldct_gui.gui import theme
 from ldct_gui.gui.state.choice import Choice
 from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.gui.training.curves import Curves
-from ldct_gui.gui.widgets.dialog import FormDialog
+from ldct_gui.gui.widgets.dialog import FormDialog, resize_within_screen
 from ldct_gui.gui.widgets.files import ask_to_open, ask_to_save
 from ldct_gui.gui.widgets.layouts import boxed, column, row
 from ldct_gui.gui.widgets.messages import confirm, errors_shown
@@ -53,7 +53,7 @@ class LibraryDialog(QDialog):
         buttons = row(self.add, self.export, self.rename, self.delete, None, close, self.apply)
         body = row(self.models, details, grow=details)
         self.setLayout(column(body, self._problems, buttons, grow=body, margin=12))
-        self.resize(980, 620)
+        resize_within_screen(self, 980, 620)
 
         self.models.currentRowChanged.connect(self._show_card)
         self.add.clicked.connect(self._ask_to_import)

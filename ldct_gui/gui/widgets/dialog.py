@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QDialog, QLayout, QWidget
 
 from ldct_gui.core.errors import LdctError
 from ldct_gui.gui.widgets.layouts import Part, column, row
 from ldct_gui.gui.widgets.text import button, label, say
+
+
+def resize_within_screen(dialog: QDialog, width: int, height: int) -> None:
+    dialog.resize(QSize(width, height).boundedTo(dialog.screen().availableSize() * 0.92))
 
 
 class FormDialog(QDialog):
@@ -32,6 +37,12 @@ class FormDialog(QDialog):
         layout.addStrut(400)
         layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         self.setLayout(layout)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Unfolding its advanced fields must not push its buttons off the screen."""
+        below = self.frameGeometry().bottom() - self.screen().availableGeometry().bottom()
+        if self.isVisible() and below > 0:
+            self.move(self.x(), max(self.y() - below, self.screen().availableGeometry().top()))
 
     def attempt(self) -> bool:
         try:

@@ -1,5 +1,6 @@
 """A form made from a `Settings` class."""
 
+import re
 from collections.abc import Collection, Iterator
 from types import NoneType
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -51,7 +52,11 @@ class SettingsForm(QWidget):
                 values[name] = _read(editor)
             except LdctError as error:
                 raise LdctError(f"{self._title(name)}: {error}") from None
-        return self._kind(**values)
+        try:
+            return self._kind(**values)
+        except LdctError as error:
+            names = rf"\b({'|'.join(values)})(?=:)"
+            raise LdctError(re.sub(names, lambda name: self._title(name[0]), str(error))) from None
 
     def set_value(self, settings: Settings) -> None:
         for name in self.editors:

@@ -7,8 +7,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QLabel, QPushButton, QToolButton
 
 from ldct_gui.gui import theme
-from ldct_gui.gui.widgets.messages import confirm as confirm
-from ldct_gui.gui.widgets.messages import errors_shown as errors_shown
 
 Role = Literal["", "title", "heading", "hint", "warning"]
 

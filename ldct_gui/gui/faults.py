@@ -1,3 +1,0 @@
-from ldct_gui.core.failures import describe
-
-__all__ = ["describe"]
