@@ -20,6 +20,9 @@ Axes = Literal[
     "channels,slices,views",
 ]
 
+_LEAST_MM, _MOST_MM = 1e-7, 1e6
+"""With lengths beyond these, the geometry's arithmetic overflows."""
+
 _ANGLE_KEYS = {"angles_deg", "angle_start_deg", "angle_step_deg"}
 
 
@@ -50,13 +53,19 @@ class Description(Settings):
     reverse_channels: bool = False
     """The channels are stored from right to left."""
 
-    source_to_axis_mm: float | None = Field(None, gt=0, title="Source to axis (mm)")
+    source_to_axis_mm: float | None = Field(
+        None, ge=_LEAST_MM, le=_MOST_MM, title="Source to axis (mm)"
+    )
     """Distance from the focal spot to the rotation axis."""
 
-    source_to_detector_mm: float | None = Field(None, gt=0, title="Source to detector (mm)")
+    source_to_detector_mm: float | None = Field(
+        None, ge=_LEAST_MM, le=_MOST_MM, title="Source to detector (mm)"
+    )
     """Distance from the focal spot to the middle of the detector."""
 
-    detector_pitch_mm: float | None = Field(None, gt=0, title="Detector pitch (mm)")
+    detector_pitch_mm: float | None = Field(
+        None, ge=_LEAST_MM, le=_MOST_MM, title="Detector pitch (mm)"
+    )
     """Distance between channels, measured on the detector."""
 
     detector_offset_channels: float | None = Field(None, title="Axis offset (channels)")
@@ -82,10 +91,10 @@ class Description(Settings):
     image_size: int | None = Field(None, ge=2, le=MAX_IMAGE_SIZE, title="Image size (pixels)")
     """Width and height of the images."""
 
-    pixel_mm: float | None = Field(None, gt=0, title="Pixel (mm)")
+    pixel_mm: float | None = Field(None, ge=_LEAST_MM, le=_MOST_MM, title="Pixel (mm)")
     """Width of a pixel. By default the images cover the field of view."""
 
-    slice_mm: float | None = Field(None, gt=0, title="Slice spacing (mm)")
+    slice_mm: float | None = Field(None, ge=_LEAST_MM, le=_MOST_MM, title="Slice spacing (mm)")
     """Distance between slices; for helical projections, the thickness to rebin to."""
 
     patient: str | None = Field(None, repr=False, coerce_numbers_to_str=True)

@@ -11,7 +11,8 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from ldct_gui import api
-from ldct_gui.api.importing import load_description, load_profile
+from ldct_gui.api.importing import load_description
+from ldct_gui.api.profiles import load_profile
 from ldct_gui.core.errors import LdctError
 from ldct_gui.gui.panels import COMPARISON
 from ldct_gui.gui.state.saved import SavedWorkspace

@@ -15,7 +15,7 @@ from unittest.mock import patch
 import numpy as np
 
 from ldct_gui import api
-from ldct_gui.api.importing import save_profile
+from ldct_gui.api.profiles import save_profile
 from ldct_gui.core.description import Description
 from ldct_gui.core.model import MODEL_FORMAT
 from ldct_gui.gui.state.choice import ORIGINAL, REFERENCE, Choice

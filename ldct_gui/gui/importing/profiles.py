@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QInputDialog, QWidget
 
-from ldct_gui.api import importing
+from ldct_gui.api import profiles
 from ldct_gui.core.description import Description
 from ldct_gui.gui.widgets.layouts import row
 from ldct_gui.gui.widgets.messages import confirm, errors_shown
@@ -30,7 +30,7 @@ class ProfileBar(QWidget):
         self._list("")
 
     def save(self, name: str) -> None:
-        if name.strip() in importing.profile_names():
+        if name.strip() in profiles.profile_names():
             question = f"Replace the profile {name.strip()}?"
             confirm(self, question, "Replace", lambda: self._write(name))
         else:
@@ -38,16 +38,16 @@ class ProfileBar(QWidget):
 
     def _write(self, name: str) -> None:
         with errors_shown(self):
-            importing.save_profile(name, self._current(), overwrite=True)
+            profiles.save_profile(name, self._current(), overwrite=True)
             self._list(name.strip())
 
     def _list(self, current: str) -> None:
-        set_items(self.names, importing.profile_names())
+        set_items(self.names, profiles.profile_names())
         self.names.setCurrentIndex(self.names.findText(current))
 
     def _load(self, name: str) -> None:
         with errors_shown(self):
-            self.loaded.emit(importing.load_profile(name))
+            self.loaded.emit(profiles.load_profile(name))
 
     def _ask_name(self) -> None:
         dialog = QInputDialog(self)
