@@ -1,20 +1,19 @@
 """Running several methods on one case, scoring them, and writing the table and the figure."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
 from ldct_gui.api import enhancing
 from ldct_gui.api.candidates import Candidate, labelled
-from ldct_gui.api.loading import load
+from ldct_gui.api.references import find_reference, unmeasured
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.progress import Progress
-from ldct_gui.core.scan import Case, Scan
+from ldct_gui.core.scan import Case
 from ldct_gui.core.volume import Volume
 from ldct_gui.io.table import write_csv, write_json
-from ldct_gui.metrics.alignment import aligned
 from ldct_gui.metrics.comparison import Comparison, Reference, Result
 from ldct_gui.metrics.roi import Roi
 from ldct_gui.metrics.scores import DEFAULT_SCORING, ScoreSettings, score_slice
@@ -22,38 +21,6 @@ from ldct_gui.metrics.scores import DEFAULT_SCORING, ScoreSettings, score_slice
 MAX_CANDIDATES = 8
 
 _ALL = slice(None)
-
-
-def find_reference(
-    case: Case,
-    other: Case | Path | None = None,
-    *,
-    slices: slice = _ALL,
-    progress: Progress | None = None,
-) -> Reference | None:
-    """`other` on the case's grid; else the case's own truth or high-dose partner, if it has one."""
-    progress = progress or Progress()
-    chosen = case.select(slices)
-    if other is not None:
-        other = load(other, progress=progress) if isinstance(other, Path) else other
-        if isinstance(chosen, Scan):
-            size = chosen.geometry.image_size
-            chosen = chosen.volume(np.broadcast_to(np.float32(0), (len(chosen), size, size)))
-        images = enhancing.original(other, progress=progress)
-        kind = "ramp FBP of a chosen scan" if isinstance(other, Scan) else "chosen images"
-        return Reference(aligned(images, chosen, range(len(case))[slices].start, len(case)), kind)
-    if isinstance(chosen, Scan) and chosen.reference is not None:
-        truth = chosen.volume(np.asarray(chosen.reference, np.float32))
-        return Reference(truth, "the scan's true images")
-    if chosen.high_dose is None:
-        return None
-    if isinstance(chosen, Volume):
-        partner = replace(chosen, values=chosen.high_dose, high_dose=None, provenance=None)
-        return Reference(partner, "the high-dose partner")
-    scan = replace(chosen, projections=chosen.high_dose, values="line-integrals", high_dose=None)
-    return Reference(
-        enhancing.original(scan, progress=progress), "ramp FBP of the high-dose partner"
-    )
 
 
 def assess(
@@ -71,6 +38,8 @@ def assess(
     if len({stack.values.shape for stack in stacks}) > 1:
         raise LdctError("The images lie on unequal grids, so they can't be scored together.")
     paddings = [stack.padding for stack in stacks if stack.padding is not None]
+    if (outside := unmeasured(case)) is not None:
+        paddings.append(outside)
     scores = tuple(
         score_slice(
             *(stack.values[index] for stack in stacks),
@@ -114,7 +83,7 @@ def compare(
         assess(case, candidate, volume, original, truth, scoring=scoring, progress=progress)
         for candidate, volume in runs
     )
-    return Comparison(results, original, truth, scoring, indices.start)
+    return Comparison(results, original, truth, scoring, indices.start, unmeasured(case))
 
 
 def save_table(

@@ -1,12 +1,12 @@
-"""Filling in what a description leaves open, and checking what it states, against the data."""
+"""Filling in what a description leaves open, from a sample of the data."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ldct_gui.api.assembling import assemble, field_frames, helix_layout
+from ldct_gui.api.plausibility import check_angles, check_independence, check_values
 from ldct_gui.core.description import Description
-from ldct_gui.core.errors import LdctError
 from ldct_gui.core.geometry import Geometry
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.raw import HelicalScan, RawArray
@@ -44,16 +44,17 @@ def estimate(series: Series, description: Description, progress: Progress) -> Es
         shape = source.shape(description)
         step = -(-shape[0] // min(5, max(1, _SAMPLE_VALUES // (shape[1] * shape[2]))))
         numbers = range(shape[0])[(shape[0] - 1) % step // 2 :: step]
-        warnings = _check_angles(description, shape)
+        warnings = check_angles(description, shape)
     plain = description.model_copy(update={"correct_faults": False})
     sample = assemble(series, plain, as_slice(numbers), progress.quiet())
-    warnings += _check_values(sample)
+    warnings += check_values(sample)
     found, sample = _noise(source, description, sample, numbers, warnings)
     line_integrals = sample.line_integrals()
     if description.correct_faults:
         warnings.append("Dead channels, rings and spikes were corrected on import.")
     else:
         warnings += fault_warnings(line_integrals)
+    warnings += check_independence(sample)
     progress.check()
     if not is_axis_stated:
         offset = _axis(source, line_integrals, sample.geometry, warnings)
@@ -62,66 +63,6 @@ def estimate(series: Series, description: Description, progress: Progress) -> Es
         sample = replace(sample, geometry=geometry)
     warnings += OppositeRays(line_integrals, sample.geometry).doubts()
     return Estimate(description.overridden_by(Description(**found)), shape, tuple(warnings))
-
-
-def _check_angles(description: Description, shape: tuple[int, ...]) -> list[str]:
-    _, views, channels = shape
-    angles = np.degrees(description.angles_rad(views))
-    span, step = float(np.ptp(angles)), abs(description.angle_step_deg or 0)
-    is_whole = description.steps_fill_turn
-    if not abs(angles).max() < 1e7 or len(np.unique(angles.round(4) % 360)) < 2:
-        raise LdctError("The angles are all alike, or impossibly large. Correct them.")
-    if 0 < span < 6.3 and views > 8:
-        raise LdctError(
-            f"The angles span only {span:.3g}°, so they look like radians. Give them in degrees."
-        )
-    if not description.axes and is_whole(channels) and not is_whole(views):
-        raise LdctError(
-            f"The array has {views} views, which at {step:g}° each span {span:.4g}°; its other "
-            f'axis of {channels} would fit. If it is transposed, add "axes": "channels,views"; '
-            'if not, "axes": "views,channels".'
-        )
-    if step and span > 1081:
-        raise LdctError(
-            f"{views} views at {step:g}° each span {span:.0f}°. Correct angle_step_deg."
-        )
-    return [f"The views span {span:.0f}°, over a turn. Check the angles."] if span > 365 else []
-
-
-def _check_values(sample: Scan) -> list[str]:
-    """Counts, line integrals and units that were mixed up would give plausible pictures."""
-    water, field_mm = sample.water_per_mm or 0, 2 * sample.geometry.field_radius_mm
-    if water > 0.1 and water * field_mm > 15:
-        raise LdctError(
-            f"water_per_mm is {water:g}, which would make {field_mm:.0f} mm of water opaque. "
-            "It looks like a value per cm: divide it by 10."
-        )
-    channels = np.median(sample.projections[:, :: max(1, sample.geometry.views // 64)], axis=1)
-    if sample.values == "line-integrals":
-        if (top := np.quantile(channels, 0.9)) > 40:
-            raise LdctError(
-                f"The values reach {top:.4g}, far too much for line integrals. "
-                'If they are counts, set "values": "counts".'
-            )
-        return []
-    if channels.max() <= 0:
-        raise LdctError("The counts are zero or below nearly everywhere. Check values and darks.")
-    if sample.incident_photons is None:
-        edges = np.median(channels[:, [0, 1, -2, -1]])
-        if channels.max() < 30 and edges < 0.05 * channels.max():
-            raise LdctError(
-                "The values are small, and lowest where air should be brightest. "
-                'If they are line integrals, set "values": "line-integrals".'
-            )
-        return []
-    incident = np.median(sample.incident_photons, axis=1)
-    brightest = np.quantile(channels / incident, 0.98)
-    if brightest > 2 or (channels.max() < 30 and brightest < 0.005):
-        raise LdctError(
-            f"The brightest channels count {brightest:.3g} times incident_photons, which doesn't "
-            "fit. Correct incident_photons or gain; if these are line integrals, say so in values."
-        )
-    return [f"Air counts {brightest:.2f} times incident_photons. Check it."] * int(brightest > 1.2)
 
 
 def _noise(
@@ -143,6 +84,7 @@ def _noise(
     if sample.values == "line-integrals" and sample.incident_photons is None:
         photons, variance = noise.photons_of(sample.projections)
         found["incident_photons"] = photons.tolist() if photons.size > 1 else photons.item()
+        sample = replace(sample, incident_photons=photons.reshape(1, 1, -1))
         warnings.append(f"I0 was estimated from {basis}: {photons.max():.4g} photons.")
     elif sample.values == "line-integrals" or is_in_photons:
         if description.electronic_variance is None and (fit := noise.fit_noise(sample.counts())):

@@ -1,23 +1,19 @@
-"""What the import dialog and the series picker need: previews, calibration, scanner profiles."""
+"""What the import dialog and the series picker need: previews and calibration."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
-from urllib.parse import quote, unquote
 
 import numpy as np
 
 from ldct_gui.api.loading import open_series
+from ldct_gui.api.profiles import load_profile, profile_names, save_profile
 from ldct_gui.core.description import Description
 from ldct_gui.core.errors import LdctError
-from ldct_gui.core.folders import user_folder
-from ldct_gui.core.outputs import new_output
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.raw import HelicalScan, RawArray
 from ldct_gui.core.scan import Scan
 from ldct_gui.core.series import Series
 from ldct_gui.core.volume import AIR_HU, Volume
 from ldct_gui.io.angle_list import read_angles as load_angles
-from ldct_gui.io.description_file import FILE_KEYS, write_description
 from ldct_gui.io.description_file import read_description as load_description
 
 __all__ = [
@@ -96,28 +92,3 @@ def water_from(mean: float, scan: Scan) -> float:
     if water <= 0:
         raise LdctError("That region attenuates no more than air. Draw it inside the water.")
     return float(f"{water:.6g}")
-
-
-def profile_names() -> list[str]:
-    return sorted(unquote(path.stem) for path in (user_folder() / "profiles").glob("*.json"))
-
-
-def load_profile(name: str) -> Description:
-    if name not in (names := profile_names()):
-        raise LdctError(f"There is no scanner profile {name}. Saved: {', '.join(names) or 'none'}.")
-    return load_description(_profile_path(name))
-
-
-def save_profile(name: str, description: Description, *, overwrite: bool = False) -> Path:
-    """Keep what describes the scanner; the patient and the files of one scan are left out."""
-    if not 0 < len(quote(name.strip())) <= 200:
-        raise LdctError("Give the profile a short name.")
-    path = _profile_path(name.strip())
-    with new_output(path, overwrite=overwrite) as partial:
-        blank = dict.fromkeys(("patient", *FILE_KEYS))
-        write_description(description.model_copy(update=blank), partial)
-    return path
-
-
-def _profile_path(name: str) -> Path:
-    return user_folder() / "profiles" / f"{quote(name, safe=' ')}.json"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ldct_gui.api.references import find_reference
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Case, Scan
@@ -25,8 +26,6 @@ def pair(case: Case, partner: Case, *, progress: Progress | None = None) -> Case
     Images are matched by patient position. Images given to a scan become its reference, which
     serves scores but not training.
     """
-    from ldct_gui.api.comparing import find_reference
-
     if case.patient and partner.patient and case.patient != partner.patient:
         raise LdctError("The two cases belong to different patients, so they can't be partners.")
     if isinstance(case, Scan) and isinstance(partner, Scan):

@@ -15,9 +15,9 @@ from ldct_gui.cli.options import slice_range
 from ldct_gui.cli.tables import print_table
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.outputs import check_free, new_output
-from ldct_gui.metrics.comparison import suggested_rois
 from ldct_gui.metrics.roi import Roi
 from ldct_gui.metrics.scores import SCORE_TITLES, ScoreSettings
+from ldct_gui.metrics.suggestions import suggested_rois
 
 
 def compare(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ldct_gui.api import importing, loading, saving
+from ldct_gui.api import importing, loading, profiles, saving
 from ldct_gui.cli.console import progress_bars, warn
 from ldct_gui.cli.options import slice_range
 from ldct_gui.core.description import Description
@@ -50,7 +50,7 @@ def convert(
         Keep the description as a scanner profile of this name.
     """
     check_free(out)
-    stated = importing.load_profile(profile) if profile else Description()
+    stated = profiles.load_profile(profile) if profile else Description()
     stated = stated.overridden_by(importing.load_description(description) if description else None)
     stated = stated.overridden_by(
         Description(slice_mm=slice_mm, **{"correct_faults": True} if correct_faults else {})
@@ -66,7 +66,7 @@ def convert(
             )
         wanted = slice_range(slices, chosen.shape[0])
         if save_profile:
-            importing.save_profile(save_profile, importing.stated_description(chosen))
+            profiles.save_profile(save_profile, importing.stated_description(chosen))
         notes = saving.convert(chosen, out, slices=wanted, deidentify=deidentify, progress=progress)
     for note in notes:
         warn(note)

@@ -17,6 +17,11 @@ def patient_key(case: Case) -> str:
     else:
         stack = case.projections if isinstance(case, Scan) else case.values
         identity = np.asarray(stack[0], np.float32).tobytes()
+    return keyed_hash(identity)
+
+
+def keyed_hash(identity: bytes) -> str:
+    """Hex digits keyed by this machine's secret: the same here each time, and not reversible."""
     return hmac.new(_secret(), identity, "sha256").hexdigest()[:24]
 
 

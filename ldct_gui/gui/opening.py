@@ -17,16 +17,10 @@ from ldct_gui.core.scan import Case, Scan
 from ldct_gui.core.series import Listing, Series
 from ldct_gui.gui.engine import Job, Work
 from ldct_gui.gui.state import saved
+from ldct_gui.gui.state.demo import demo_view
 from ldct_gui.gui.state.entry import Entry
 from ldct_gui.gui.state.source import Source, detached
 from ldct_gui.gui.state.workspace import Workspace
-from ldct_gui.gui.viewing.marks import Mark
-from ldct_gui.gui.viewing.view import Display
-
-DEMO_BOXES_MM = ((-126, -28, 54), (42, 16, 54))
-"""Left, top and side of a box on two faint liver lesions, and of one on the left kidney."""
-
-DEMO_ZOOM = 1.2
 
 
 class Opener(QObject):
@@ -156,8 +150,7 @@ class Opener(QObject):
         if self._select_if_open(Source()):
             return
         entry = workspace.add(scan, Source())
-        fields = {"marks": _demo_boxes(scan), "display": Display(zoom=DEMO_ZOOM)}
-        entry.state = entry.state.model_copy(update=fields)
+        entry.state = demo_view(entry.state, scan)
         workspace.select(entry)
         workspace.enhance()
         self.demo_opened.emit()
@@ -181,17 +174,3 @@ def _whole_series(paths: list[Path], progress: Progress) -> list[Path]:
         if any(series.format == "DICOM" and series.shape[0] == 1 for series in found):
             return [paths[0].parent]
     return paths
-
-
-def _demo_boxes(scan: Scan) -> tuple[Mark, ...]:
-    middle, pixel_mm = (scan.geometry.image_size - 1) / 2, scan.geometry.pixel_mm
-    return tuple(
-        Mark(
-            kind="box",
-            start=(middle + x / pixel_mm, middle + y / pixel_mm),
-            end=(middle + (x + side) / pixel_mm, middle + (y + side) / pixel_mm),
-            name=f"Box {number + 1}",
-            colour=number,
-        )
-        for number, (x, y, side) in enumerate(DEMO_BOXES_MM)
-    )

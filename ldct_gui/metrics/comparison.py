@@ -55,6 +55,9 @@ class Comparison:
     first_slice: int = 0
     """Where the compared slices start in their case."""
 
+    unmeasured: np.ndarray | None = None
+    """The pixels outside a scan's beam, alike on every slice. No ROI counts them."""
+
     @property
     def convention(self) -> str:
         """The range, mask and reference of the scores, in words."""
@@ -96,38 +99,15 @@ class Comparison:
             *astuple(mean_scores(result.slices[chosen])),
             result.seconds_per_slice,
             result.trained_on,
-            *_roi_cells(result.volume.select(chosen), rois),
+            *self._roi_cells(result.volume.select(chosen), rois),
             made.method,
             made.strength,
             made.model_hash,
             self.convention,
         )
 
-
-def _roi_cells(volume: Volume, rois: Sequence[Roi]) -> Iterator[Cell]:
-    for roi in rois:
-        found = roi_statistics(volume.values, roi, padding=volume.padding)
-        yield from (found.mean, found.sd, found.pixels) if found else (None, None, 0)
-
-
-def suggested_rois(image: np.ndarray, unit: str = "HU") -> list[Roi]:
-    """Two boxes worth magnifying: the densest detail, and the most detail within soft tissue."""
-    from scipy import ndimage
-
-    side = max(min(image.shape) // 8, 2)
-    smooth = ndimage.gaussian_filter(image, side / 32)
-    low, high = (-200, 300) if unit == "HU" else np.array([0.25, 1]) * np.percentile(smooth, 98)
-    edges = np.hypot(*np.gradient(smooth))
-    soft = (smooth > low) & (smooth < high)
-    faint = np.minimum(edges, 0.64 / side * (high - low)) * (smooth > (low + high) / 2)
-    rois: list[Roi] = []
-    for interest in (edges * (0.01 + (smooth >= high)), faint - 0.05 * (high - low) * ~soft):
-        worth = ndimage.uniform_filter(interest, side)
-        for taken in rois:
-            worth[
-                Roi("box", taken.x - side, taken.y - side, 3 * side, 3 * side).mask(image.shape)
-            ] = -np.inf
-        centre = np.array(np.unravel_index(worth.argmax(), image.shape))
-        y, x = np.clip(centre - side // 2, 0, np.subtract(image.shape, side)).tolist()
-        rois.append(Roi("box", x, y, side, side))
-    return rois
+    def _roi_cells(self, volume: Volume, rois: Sequence[Roi]) -> Iterator[Cell]:
+        left_out = volume.padding if self.unmeasured is None else self.unmeasured[: len(volume)]
+        for roi in rois:
+            found = roi_statistics(volume.values, roi, padding=left_out)
+            yield from (found.mean, found.sd, found.pixels) if found else (None, None, 0)

@@ -72,7 +72,7 @@ def convention(settings: ScoreSettings, unit: str, reference: str | None) -> str
     noise = "Noise is the SD in the flattest patches there."
     if reference is None:
         return (
-            f"No reference, so no PSNR. Mask: {mask}, without padding. "
+            f"No reference, so no PSNR. Mask: {mask}, where measured. "
             f"Shift is the mean change from the original in {tissue}, in {unit}. {noise}"
         )
     span = (
@@ -81,7 +81,7 @@ def convention(settings: ScoreSettings, unit: str, reference: str | None) -> str
         else "each reference slice's lowest to highest value"
     )
     return (
-        f"Reference: {reference}. Range: clipped to {span}. Mask: {mask}, without padding. "
+        f"Reference: {reference}. Range: clipped to {span}. Mask: {mask}, where measured. "
         f"Overall scores are means over slices. Shift is the mean error in {tissue}. "
         f"{noise} RMSE, shift and noise are in {unit}."
     )

@@ -7,10 +7,11 @@ import pytest
 from matplotlib.image import imread
 
 from ldct_gui.api.candidates import Candidate
-from ldct_gui.api.comparing import assess, compare, find_reference, save_table
+from ldct_gui.api.comparing import assess, compare, save_table
 from ldct_gui.api.demo import demo_scan
 from ldct_gui.api.enhancing import original
 from ldct_gui.api.figures import save_figure
+from ldct_gui.api.references import find_reference
 from ldct_gui.api.simulating import simulate
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.frame import PatientFrame
@@ -18,8 +19,9 @@ from ldct_gui.core.model import Model, ModelCard
 from ldct_gui.core.patients import patient_key
 from ldct_gui.core.simulation import SimulationSettings
 from ldct_gui.core.volume import Volume
-from ldct_gui.metrics.comparison import Comparison, suggested_rois
+from ldct_gui.metrics.comparison import Comparison
 from ldct_gui.metrics.roi import Roi
+from ldct_gui.metrics.suggestions import suggested_rois
 from ldct_gui.physics.phantoms.body import body_phantom
 
 HANN = "fbp[window=hann,cutoff=0.8]"

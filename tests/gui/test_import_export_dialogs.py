@@ -3,8 +3,9 @@ import pytest
 from PySide6.QtWidgets import QLabel
 
 from benchmarks.helix_files import BODY, Helix, write_helix
-from ldct_gui.api import importing, sending
+from ldct_gui.api import sending
 from ldct_gui.api.loading import list_series, load, load_series
+from ldct_gui.api.profiles import load_profile
 from ldct_gui.gui.exporting.dialog import ExportDialog
 from ldct_gui.gui.exporting.pacs import PacsDialog
 from ldct_gui.gui.importing.dialog import ImportDialog
@@ -68,7 +69,7 @@ def test_a_bare_array_is_described_calibrated_and_kept_as_a_profile(tmp_path, en
     scan = load_series(raw, description=described[0])
     assert scan.water_per_mm == pytest.approx(discs.WATER / 2, rel=0.02)
     assert_shows_body(scan)
-    assert importing.load_profile("Bench") == described[0]
+    assert load_profile("Bench") == described[0]
 
 
 def test_helical_projections_preview_at_the_chosen_thickness(tmp_path, engine, settle):

@@ -9,9 +9,11 @@ from PySide6.QtWidgets import QAbstractButton, QComboBox, QLineEdit, QSlider, QT
 
 from ldct_gui.gui.reading.presets import PresetsDialog
 from ldct_gui.gui.shortcuts import ShortcutSheet
+from ldct_gui.gui.state.choice import Choice
 from ldct_gui.gui.viewing.marks import Mark
 from ldct_gui.gui.viewing.measuring import statistics
 from ldct_gui.gui.viewing.picture import Picture
+from tests.discs import noisy_scan, scanner
 from tests.gui.driving import (
     MIDDLE,
     RIGHT,
@@ -270,3 +272,30 @@ def test_every_control_is_reached_by_tab_and_the_panel_fits_a_small_screen(windo
         assert [each for each in controls if each not in reached] == []
     assert window.minimumSizeHint().width() <= 1366 and window.minimumSizeHint().height() <= 700
     assert window.findChild(QToolBar).sizeHint().width() <= 1366
+
+
+def test_a_saved_picture_never_shows_identity(window, tmp_path):
+    drop(window, write_dicom(tmp_path / "ct"))
+    settle(window)
+    named = window.panels.viewer.stage.grab().toImage()
+    for name in ("shown", "hidden"):
+        window.commands["picture"].trigger()
+        choose_file(window, tmp_path / name)
+        window.commands["hide_identity"].trigger()
+    corners = [QImage(str(tmp_path / f"{name}.png")) for name in ("shown", "hidden")]
+    shown, hidden, named = (
+        each.copy(10, 30, 200, 60).convertToFormat(QImage.Format.Format_RGB32)
+        for each in (*corners, named)
+    )
+    assert shown == hidden != named
+
+
+def test_marks_skip_what_a_scan_did_not_measure_and_removed_gives_the_shift(window):
+    wide = scanner(views=120, channels=96, size=64).model_copy(update={"pixel_mm": 12})
+    show(window, noisy_scan(1, geometry=wide))
+    window.tasks.enhance(Choice(method="fbp"))
+    viewer = window.panels.viewer
+    viewer.show_removed.click()
+    settle(window)
+    assert viewer.removed.picture.corners.bottom_right == ("Mean shift +0.0 HU",)
+    assert statistics(Mark(kind="box", start=(0, 0), end=(8, 8)), viewer.pane.picture) is None

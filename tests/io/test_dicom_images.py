@@ -7,7 +7,8 @@ from pydicom import uid
 from pydicom.dataset import Dataset
 
 from ldct_gui.api.loading import first_slice, info, list_series, load, load_all
-from ldct_gui.core.errors import LdctError
+from ldct_gui.core.errors import Cancelled, LdctError
+from ldct_gui.core.progress import Progress
 from tests.ct_files import ct_slice, phantom, series, write_dicom
 
 EXPECTED = np.array([phantom(z) for z in (0, 2, 4)])
@@ -162,3 +163,13 @@ def test_info_on_images_imports_no_heavy_library(tmp_path):
         "assert not {'torch', 'numba', 'scipy', 'PySide6', 'h5py'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, series(tmp_path)], check=True, capture_output=True)
+
+
+def test_listing_many_files_reports_progress_and_can_be_stopped(tmp_path):
+    reports = []
+    progress = Progress(
+        lambda report: reports.append(report) or (report.done and progress.cancel())
+    )
+    with pytest.raises(Cancelled):
+        list_series(series(tmp_path, range(20)), progress=progress)
+    assert reports[-1].total == 20 > reports[-1].done

@@ -7,10 +7,11 @@ from ldct_gui.api.pairing import has_reference
 from ldct_gui.gui.comparison.grid import PaneGrid
 from ldct_gui.gui.comparison.pane_settings import PaneSettings
 from ldct_gui.gui.comparison.scoreboard import Scoreboard
+from ldct_gui.gui.reading.difference_scale import DifferenceScale
 from ldct_gui.gui.reading.measurements import MeasurementTable, ProfilePlot
 from ldct_gui.gui.reading.method_menu import MethodMenu
 from ldct_gui.gui.reading.panel import ReadingPanel, annotated, present
-from ldct_gui.gui.reading.strength import DifferenceScale, StrengthControl
+from ldct_gui.gui.reading.strength import StrengthControl
 from ldct_gui.gui.state.choice import ORIGINAL, REFERENCE, Choice
 from ldct_gui.gui.state.entry import Entry
 from ldct_gui.gui.state.pictures import difference, label_of, picture_of

@@ -8,9 +8,10 @@ from PySide6.QtWidgets import QComboBox, QSplitter
 
 from ldct_gui.core.planes import UNKNOWN_PLANE
 from ldct_gui.core.scan import Scan
+from ldct_gui.gui.reading.difference_scale import DifferenceScale
 from ldct_gui.gui.reading.measurements import MeasurementTable
 from ldct_gui.gui.reading.panel import ReadingPanel, annotated, present
-from ldct_gui.gui.reading.strength import DifferenceScale, StrengthControl
+from ldct_gui.gui.reading.strength import StrengthControl
 from ldct_gui.gui.state.choice import ORIGINAL
 from ldct_gui.gui.state.entry import Entry
 from ldct_gui.gui.state.header import patient_lines, study_lines, technique_lines
@@ -20,6 +21,7 @@ from ldct_gui.gui.viewing.pane import ImagePane
 from ldct_gui.gui.viewing.picture import Corners, Picture
 from ldct_gui.gui.widgets.layouts import boxed, column, row
 from ldct_gui.gui.widgets.text import button, set_items
+from ldct_gui.metrics.scores import score_slice
 
 
 class Viewer(ReadingPanel):
@@ -106,7 +108,13 @@ class Viewer(ReadingPanel):
             before, after = (picture_of(results, entry, each) for each in (ORIGINAL, choice))
             if isinstance(before, Picture) and isinstance(after, Picture):
                 limit = entry.state.difference_range
-                self.removed.show_picture(difference(before, after, limit, title))
+                removed = difference(before, after, limit, title)
+                shift = score_slice(
+                    after.values, before.values, padding=after.padding, unit=after.unit
+                ).shift
+                form = "+z.1f" if after.unit == "HU" else "+z.2g"
+                notes = () if shift is None else (f"Mean shift {shift:{form}} {after.unit}",)
+                present(self.removed, annotated(removed, bottom_right=notes), title)
             else:
                 self.removed.show_hint("Computing…", title)
 

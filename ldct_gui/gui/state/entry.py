@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from ldct_gui.api.pairing import has_reference
+from ldct_gui.api.references import grid_of, unmeasured
 from ldct_gui.core.planes import can_reformat
-from ldct_gui.core.scan import Case, Scan
-from ldct_gui.core.volume import Volume
+from ldct_gui.core.scan import Case
 from ldct_gui.gui.state.choice import ORIGINAL, REFERENCE, Choice
 from ldct_gui.gui.state.source import Source
 from ldct_gui.gui.viewing.marks import Mark
@@ -54,8 +54,10 @@ class CaseState(BaseModel):
 class Entry:
     def __init__(self, case: Case, source: Source, number: int, state: CaseState | None) -> None:
         self.case, self.source, self.number = case, source, number
-        self.grid = _grid(case)
-        """Has the shape, spacing and frame of every image of this case."""
+        self.grid = grid_of(case)
+        outside = unmeasured(case)
+        self.unmeasured = self.grid.padding if outside is None else outside
+        """The padding of images, or what lies outside a scan's beam. No mark counts it."""
 
         self.state = self._fitted(state) if state else self._first_state()
 
@@ -100,10 +102,3 @@ class Entry:
             "axis": state.axis if can_reformat(self.grid) else 0,
         }
         return state.model_copy(update=fields)
-
-
-def _grid(case: Case) -> Volume:
-    if not isinstance(case, Scan):
-        return case
-    size = case.geometry.image_size
-    return case.volume(np.broadcast_to(np.float32(0), (len(case), size, size)))

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ldct_gui.api.comparing import find_reference
 from ldct_gui.api.enhancing import enhance, original
+from ldct_gui.api.references import find_reference
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Case, Scan

@@ -9,6 +9,7 @@ from ldct_gui.core.planes import plane_of
 from ldct_gui.core.scan import Scan
 from ldct_gui.gui.state.choice import ORIGINAL, Choice
 from ldct_gui.gui.state.entry import Entry
+from ldct_gui.gui.state.layer import Layer
 from ldct_gui.gui.state.results import Results
 from ldct_gui.gui.viewing.picture import Corners, Picture
 
@@ -22,10 +23,7 @@ def picture_of(results: Results, entry: Entry, choice: Choice) -> Picture | str:
     ]
     for layer in layers:
         if not layer.has(entry.needed):
-            done = layer.done[entry.needed]
-            tally = f" {done.sum()} of {done.size} slices" if done.size > 1 else ""
-            doing = "Waiting for your go-ahead." if layer.waits(entry.needed) else "Computing…"
-            return layer.error or f"{doing}{tally}"
+            return layer.error or _delay(layer, entry.needed)
     state, grid, slab = entry.state, entry.grid, entry.slab
 
     def cut(stack: np.ndarray) -> np.ndarray:
@@ -41,7 +39,7 @@ def picture_of(results: Results, entry: Entry, choice: Choice) -> Picture | str:
     return Picture(
         values=shown,
         thin=values[middle] if len(values) > 1 else None,
-        padding=None if grid.padding is None else cut(grid.padding)[middle],
+        padding=None if entry.unmeasured is None else cut(entry.unmeasured)[middle],
         unit=grid.unit,
         plane=plane_of(grid, state.axis),
         axis=state.axis,
@@ -71,6 +69,14 @@ def label_of(entry: Entry, choice: Choice) -> str:
     if made := case.provenance:
         return f"PROCESSED {made.strength:.0%} · {made.method}, before it was opened"
     return "Original"
+
+
+def _delay(layer: Layer, needed: slice) -> str:
+    done = layer.done[needed]
+    lines = ["Waiting for your go-ahead" if layer.waits(needed) else "Computing…"]
+    lines += [f"{done.sum()} of {done.size} slices are ready"] * (done.size > 1)
+    lines += [f"A slice takes about {layer.pace:.0f} s"] * (layer.pace > 2)
+    return "\n".join(lines)
 
 
 def _whereabouts(entry: Entry) -> tuple[str, ...]:

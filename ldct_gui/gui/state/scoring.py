@@ -3,7 +3,8 @@
 from collections.abc import Callable, Hashable
 from copy import copy
 
-from ldct_gui.api.comparing import assess, find_reference
+from ldct_gui.api.comparing import assess
+from ldct_gui.api.references import find_reference, unmeasured
 from ldct_gui.core.progress import Progress
 from ldct_gui.gui.state.choice import ORIGINAL, Choice
 from ldct_gui.gui.state.entry import Entry
@@ -70,7 +71,9 @@ class Scoring:
                 )
                 trained_on = bool(candidate and candidate.trained_on(case))
                 results.append(Result(pane.full_title, volume, scores, trained_on))
-            return Comparison(results, original, reference, settings, slices.start)
+            return Comparison(
+                results, original, reference, settings, slices.start, unmeasured(case)
+            )
 
         return compare
 

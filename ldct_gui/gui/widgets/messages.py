@@ -11,7 +11,7 @@ from ldct_gui.core.errors import LdctError
 
 _HIDDEN = "hide_identity"
 _PATH = re.compile(r"""(?:^|[\s'"(…])(?:[/\\]|[A-Za-z]:[/\\])\S""")
-_WITHHELD = "A file or folder can't be used. The message names it, and identity is hidden."
+_WITHHELD = "Something went wrong. The message names a file or folder, and identity is hidden."
 
 
 def hide_paths(hidden: bool) -> None:
