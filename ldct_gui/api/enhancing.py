@@ -6,11 +6,11 @@ from time import perf_counter
 
 import numpy as np
 
-from ldct_gui.api.catalog import bundled_model, check_input, default_method, method_named
+from ldct_gui.api.catalog import check_input, default_method, method_named, model_for, settings_for
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.failures import is_out_of_memory
 from ldct_gui.core.model import Model
-from ldct_gui.core.progress import Advance, Progress
+from ldct_gui.core.progress import Advance, Progress, Report
 from ldct_gui.core.scan import Case, Scan
 from ldct_gui.core.settings import Settings
 from ldct_gui.core.stacks import converted, new_stack, release
@@ -19,8 +19,6 @@ from ldct_gui.core.volume import Provenance, Volume
 from ldct_gui.methods.method import Method
 from ldct_gui.methods.validity import departures
 
-_SLAB = 16
-_GPU_SLAB = 32
 _SLAB_VALUES = 2**25
 _GPU_BYTES_PER_VALUE = 1024
 _ALL = slice(None)
@@ -44,10 +42,7 @@ def enhance(
     _check_strength(strength)
     progress = progress or Progress()
     chosen = choose_method(case, method, model)
-    model = _model_for(chosen, model)
-    settings = settings or chosen.settings()
-    if not isinstance(settings, chosen.settings):
-        raise LdctError(f"{chosen.name} takes {chosen.settings.__name__} as its settings.")
+    model, settings = model_for(chosen, model), settings_for(chosen, settings)
     wanted = range(len(case))[slices]
     if not wanted or wanted.step != 1:
         raise LdctError(f"Choose neighbouring slices between 0 and {len(case) - 1}.")
@@ -62,9 +57,19 @@ def enhance(
         (part.geometry.image_size,) * 2 if isinstance(part, Scan) else part.values.shape[1:]
     )
     images = new_stack((len(wanted), rows, columns))
-    size = _slab_size(part, rows * columns, settings)
-    reconstruct = chosen.reconstruct(source, settings, model, progress.quiet())
-    began, done = perf_counter(), 0
+    size = _slab_size(part, rows * columns, chosen, settings)
+    done = 0
+
+    def pass_on(report: Report) -> None:
+        """A method's own rounds move the bar through the slab."""
+        if isinstance(report, Advance):
+            within = min(size, len(wanted) - done) * report.done / (report.total or 1)
+            progress.report(Advance(chosen.title, done + within, len(wanted)))
+
+    reconstruct = chosen.reconstruct(
+        source, settings, model, Progress(pass_on, stopped=progress.stopped)
+    )
+    began = perf_counter()
     while done < len(wanted):
         progress.report(Advance(chosen.title, done, len(wanted)))
         result = images[done : done + size]
@@ -133,7 +138,7 @@ def with_strength(original: Volume, enhanced: Volume, strength: float) -> Volume
     return replace(enhanced, values=values, provenance=provenance)
 
 
-def _slab_size(case: Case, pixels: int, settings: Settings) -> int:
+def _slab_size(case: Case, pixels: int, method: Method, settings: Settings) -> int:
     """How many slices a method gets at once. On a GPU that depends on its free memory."""
     values = max(pixels, case.projections[0].size if isinstance(case, Scan) else 0)
     most = max(_SLAB_VALUES // values, 1)
@@ -143,8 +148,8 @@ def _slab_size(case: Case, pixels: int, settings: Settings) -> int:
         from ldct_gui.physics.tensors import pick_device
 
         if (device := pick_device(name)).type != "cpu":
-            return fitting(device, values * _GPU_BYTES_PER_VALUE, min(most, _GPU_SLAB))
-    return min(most, _SLAB)
+            return fitting(device, values * _GPU_BYTES_PER_VALUE, min(most, 2 * method.slab))
+    return min(most, method.slab)
 
 
 def _fits(result: np.ndarray, reconstruct: Callable[[slice], np.ndarray], slab: slice) -> bool:
@@ -166,19 +171,6 @@ def _fits(result: np.ndarray, reconstruct: Callable[[slice], np.ndarray], slab: 
 def _check_strength(strength: float) -> None:
     if not 0 <= strength <= 1:
         raise LdctError(f"The strength must be between 0 and 1, not {strength:g}.")
-
-
-def _model_for(method: Method, model: Model | None) -> Model | None:
-    if model and model.card.method != method.name:
-        raise LdctError(
-            f"The model is a {model.card.method} model, for {model.card.domain}s; "
-            f"{method.name} can't use it. Leave out either the method or the model."
-        )
-    if not method.training:
-        return None
-    if found := model or bundled_model(method.name):
-        return found
-    raise LdctError(f"{method.name} ships without a model. Train one, and give it as the model.")
 
 
 def _warnings(case: Case, method: Method, model: Model | None) -> list[str]:

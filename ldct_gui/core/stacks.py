@@ -27,7 +27,7 @@ MAX_SIDE = 32768
 MAX_PLANE_VALUES = 2**27
 MAX_VALUES = 12 * 10**9
 
-_MEMORY_BYTES = 2**29
+_MEMORY_BYTES = 320 * 2**20
 """What all stacks together may take of memory. Further ones are kept in files."""
 
 _SMALL_BYTES = 2**18
@@ -139,13 +139,18 @@ def gathered(part: np.ndarray) -> np.ndarray:
 
 
 def new_stack(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
-    """Zeros, in memory while there is room, else in a nameless file that goes with the array."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
+    """Zeros, in memory while there is room, else in a file."""
     held = sum(stack.nbytes for stack in _alive(_in_memory))
-    if size <= max(_MEMORY_BYTES - held, _SMALL_BYTES):
-        stack = np.zeros(shape, dtype)
-        _in_memory[id(stack)] = stack
-        return stack
+    if math.prod(shape) * np.dtype(dtype).itemsize > max(_MEMORY_BYTES - held, _SMALL_BYTES):
+        return file_stack(shape, dtype)
+    stack = np.zeros(shape, dtype)
+    _in_memory[id(stack)] = stack
+    return stack
+
+
+def file_stack(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+    """Zeros in a nameless file that goes with the array."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     folder = user_folder()
     if size > shutil.disk_usage(folder).free:
         raise LdctError(

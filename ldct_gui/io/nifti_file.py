@@ -1,11 +1,14 @@
 """NIfTI images. Voxel (i, j, k) is column i and row j of slice k."""
 
+import io
+import itertools
 import math
+import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import nibabel
 import numpy as np
-from nibabel.openers import Opener
 
 from ldct_gui.core.frame import PatientFrame
 from ldct_gui.core.progress import Progress
@@ -106,7 +109,16 @@ def write_nifti(volume: Volume, path: Path, progress: Progress) -> None:
         if np.linalg.norm(np.cross(step, rising_normal(orientation))) < 1e-3:
             image.set_qform(_RAS_TO_LPS @ affine, "scanner")
     image.header.set_slope_inter(1, 0)
-    with Opener(str(path), "wb") as file:
-        image.header.write_to(file)
-        for plane in with_padding(volume, progress):
-            file.write(plane.tobytes())
+    image.header.write_to(head := io.BytesIO())
+    parts = itertools.chain(
+        [head.getvalue()], map(np.ndarray.tobytes, with_padding(volume, progress))
+    )
+    with path.open("wb") as file:
+        file.writelines(_gzipped(parts) if path.suffix.lower() == ".gz" else parts)
+
+
+def _gzipped(parts: Iterable[bytes]) -> Iterator[bytes]:
+    """Noisy floats hardly repeat. Looking only for runs packs them as well, three times as fast."""
+    packer = zlib.compressobj(1, wbits=31, strategy=zlib.Z_RLE)
+    yield from map(packer.compress, parts)
+    yield packer.flush()

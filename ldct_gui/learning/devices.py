@@ -1,4 +1,4 @@
-"""A GPU's memory, and getting numbers into it."""
+"""A device's memory, and getting numbers into it."""
 
 import gc
 
@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
+
+from ldct_gui.core.stacks import file_stack
 
 
 def free_bytes(device: torch.device) -> int:
@@ -29,6 +31,13 @@ def upload(values: ArrayLike, device: torch.device, dtype: torch.dtype = torch.f
     staged = torch.empty(np.shape(values), dtype=dtype, pin_memory=is_cuda)
     staged.numpy()[...] = values
     return staged.to(device, non_blocking=is_cuda)
+
+
+def set_aside(tensor: Tensor) -> Tensor:
+    """A tensor that is seldom used: on a GPU as it is, and on the CPU in a file."""
+    if tensor.device.type != "cpu":
+        return tensor
+    return torch.from_numpy(file_stack(tuple(tensor.shape))).copy_(tensor)
 
 
 def return_memory(device: torch.device) -> None:

@@ -1,8 +1,8 @@
 """Training the dual-domain network, one stage after the other, with or without clean data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Scan
 from ldct_gui.core.training import TrainingSettings
 from ldct_gui.core.volume import AIR_HU
-from ldct_gui.learning.devices import upload
+from ldct_gui.learning.devices import set_aside, upload
 from ldct_gui.learning.dual_net import DualNet, DualShape, first_stage, restore_rays
 from ldct_gui.learning.image_stage import Attempt, image_stage
 from ldct_gui.learning.optimisers import muon_and_adam
@@ -100,7 +100,9 @@ class _Teacher:
         self.rays = RayPatches(scans, self.device)
         self.recorrupts = any(scan.high_dose is None for scan in scans)
         self.pieces = pieces(scans, settings.seed)
-        self.fixed = lru_cache(_KEPT_PIECES if len(self.pieces) <= _KEPT_PIECES else 0)(self._fixed)
+        self.fixed: Callable[[int], Sequence[Tensor]] = self._fixed
+        if len(self.pieces) <= _KEPT_PIECES:
+            self.fixed = cache(lambda piece: [set_aside(part) for part in self._fixed(piece)])
 
     def sinogram_loss(self, pairs: int, rng: np.random.Generator) -> Tensor:
         """The Poisson deviance of the target counts. Being linear in them, it has no log bias."""

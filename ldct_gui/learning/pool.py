@@ -108,7 +108,7 @@ class Pool:
         self.steps_per_slab = max(round(pixels / _PIXELS_PER_STEP), 10) if costly else 2
         self.pieces, self.newest = len(parts), 0
 
-        @lru_cache(maxsize=self.size + 1)
+        @lru_cache(maxsize=self.size)
         def entry(number: int) -> _Entry:
             piece = number % len(parts)
             slab = prepare(piece, np.random.default_rng([seed, number, 1]))

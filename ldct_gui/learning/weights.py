@@ -36,8 +36,12 @@ def set_weights(network: nn.Module, weights: Mapping[str, np.ndarray]) -> None:
 
 
 def placed(network: N, device: torch.device) -> N:
-    """The network on the device, in the memory layout that convolutions are fastest in."""
-    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    """The network on the device, in the memory layout that convolutions are fastest in.
+
+    On MPS, torch has had wrong updates of weights that aren't contiguous, so there they are.
+    """
+    layout = torch.contiguous_format if device.type == "mps" else torch.channels_last
+    return network.to(device, memory_format=layout)  # type: ignore[call-overload]
 
 
 def seeded(build: Callable[[], N], seed: int, device: torch.device) -> N:

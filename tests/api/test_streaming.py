@@ -28,7 +28,7 @@ SLICES, MEGABYTES = 256, 64
 def little_memory(monkeypatch):
     monkeypatch.setattr(stacks, "_MEMORY_BYTES", 2**20)
     monkeypatch.setattr(stacks, "_SLAB_VALUES", 2**18)
-    monkeypatch.setattr(enhancing, "_SLAB", 4)
+    monkeypatch.setattr(enhancing, "_SLAB_VALUES", 2**18)
 
 
 def added_megabytes(work, few, many):

@@ -1,6 +1,7 @@
 """What one CT image's header says, for single-frame and enhanced multi-frame files alike."""
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from ldct_gui.io.reading import NotCtData
 
 SLICE_KEYWORDS = ("XRayTubeCurrent", "Exposure", "ExposureTime", "SliceThickness")
 
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?")
 _CT_CLASSES = (
     uid.CTImageStorage,
     uid.EnhancedCTImageStorage,
@@ -118,11 +120,15 @@ def _slice(dataset: Dataset, pixels: Pixels, index: int) -> Slice | None:
     position = _numbers(dataset, "ImagePositionPatient")
     orientation = _numbers(dataset, "ImageOrientationPatient")
     pixel_mm = _numbers(dataset, "PixelSpacing")
-    if slope == (0,) or not all(map(math.isfinite, slope + intercept + position + orientation)):
+    if slope == (0,) or not all(abs(v) < 1e9 for v in slope + intercept + position + orientation):
         raise LdctError(f"{pixels.path} has an impossible rescale or position. Export it again.")
     if len(position) != 3 or len(orientation) != 6 or abs(math.hypot(*orientation) - 1.414) > 0.1:
         position = orientation = ()
-    tags = {keyword: text for keyword in SLICE_KEYWORDS if (text := _text(dataset, keyword))}
+    tags = {
+        keyword: text
+        for keyword in SLICE_KEYWORDS
+        if _NUMBER.fullmatch(text := _text(dataset, keyword))
+    }
     if dose := dataset.get("CTDIvol"):
         tags["CTDIvol"] = f"{dose:.6g}"
     if pixels.options["number_of_frames"] > 1:
@@ -137,7 +143,7 @@ def _slice(dataset: Dataset, pixels: Pixels, index: int) -> Slice | None:
         phase=tuple(_text(dataset, keyword) for keyword in (*phase, "ConvolutionKernel")),
         position=position,
         orientation=orientation,
-        pixel_mm=pixel_mm if len(pixel_mm) == 2 and 0 < min(pixel_mm) < math.inf else (),
+        pixel_mm=pixel_mm if len(pixel_mm) == 2 and all(1e-7 < mm < 1e6 for mm in pixel_mm) else (),
         rescale=((slope or (1.0,))[0], intercept[0]) if intercept else None,
         rescale_type=_text(dataset, "RescaleType"),
         padding=_padding(dataset, pixels),
