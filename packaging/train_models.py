@@ -30,6 +30,11 @@ STEPS = {
     "unsup-cnn": 3_000,
     "semi-cnn": 6_000,
     "sup-cnn": 6_000,
+    "unrolled": 5_000,
+    "pnp": 10_000,
+    "variational": 1_000,
+    "score": 3_000,
+    "latent": 3_000,
 }
 RUN = 8
 """Neighbouring slices in each simulated scan."""

@@ -6,6 +6,7 @@ from ldct_gui.core.errors import LdctError
 from ldct_gui.core.folders import bundled
 from ldct_gui.core.model import Model
 from ldct_gui.core.scan import Case, Scan
+from ldct_gui.core.settings import Settings
 from ldct_gui.io.model_file import load_model, save_model
 from ldct_gui.methods.catalog import METHODS
 from ldct_gui.methods.method import Method
@@ -18,7 +19,9 @@ __all__ = [
     "load_model",
     "method_named",
     "methods_for",
+    "model_for",
     "save_model",
+    "settings_for",
 ]
 
 
@@ -54,6 +57,27 @@ def bundled_model(name: str) -> Model | None:
     """The model that ships for a method, if there is one."""
     path = bundled("models") / f"{method_named(name).name}.safetensors"
     return load_model(path) if path.is_file() else None
+
+
+def model_for(method: Method, model: Model | None) -> Model | None:
+    """The given model if it suits the method, or else the bundled one if it needs one."""
+    if model and model.card.method != method.name:
+        raise LdctError(
+            f"The model is a {model.card.method} model, for {model.card.domain}s; "
+            f"{method.name} can't use it. Leave out either the method or the model."
+        )
+    if not method.training:
+        return None
+    if found := model or bundled_model(method.name):
+        return found
+    raise LdctError(f"{method.name} ships without a model. Train one, and give it as the model.")
+
+
+def settings_for(method: Method, settings: Settings | None) -> Settings:
+    """The given settings if they are the method's own, or else its defaults."""
+    if settings and not isinstance(settings, method.settings):
+        raise LdctError(f"{method.name} takes {method.settings.__name__} as its settings.")
+    return settings or method.settings()
 
 
 def _obstacle(method: Method, case: Case) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.frame import PatientFrame
 from ldct_gui.core.geometry import Geometry
+from ldct_gui.core.stacks import extremes
 from ldct_gui.core.volume import Volume
 
 FLOOR_PHOTONS = 1.0
@@ -74,7 +75,8 @@ class Scan:
             )
             if not fits:
                 raise LdctError(f"incident_photons {incident.shape} doesn't fit the scan {shape}.")
-            if not (np.isfinite(incident).all() and incident.min() > 0):
+            low, high = extremes(incident)
+            if not 0 < low <= high < np.inf:
                 raise LdctError("incident_photons must be finite and above zero.")
 
     def __len__(self) -> int:
@@ -99,7 +101,7 @@ class Scan:
         """I0 as float32, and sigma squared."""
         if self.incident_photons is None:
             raise LdctError("The scan has no incident_photons. Give them, or open it with `load`.")
-        return self.incident_photons.astype(np.float32), self.electronic_variance or 0.0
+        return self.incident_photons.astype(np.float32, copy=False), self.electronic_variance or 0.0
 
     def counts(self) -> np.ndarray:
         """I as float32; it may be fractional, zero or negative. `select` first on long scans."""

@@ -20,6 +20,12 @@ class SimulationSettings(Settings):
     seed: int = Field(0, ge=0)
     """The same seed gives the same noise on the same data."""
 
+    view_step: int = Field(1, ge=1, le=MAX_VIEWS, title="Keep one view in")
+    """Above 1, a sparse-view scan. Each kept view has the photons that the dose gives it."""
+
+    arc_degrees: float = Field(360.0, gt=0, le=360, title="Arc (degrees)")
+    """Below 180 plus the fan's angle, a limited-angle scan, which starts at the first view."""
+
     high_dose_mas: Annotated[float, ADVANCED] = Field(200.0, gt=0, le=1e5, title="Partner (mAs)")
     """Dose of the high-dose partner."""
 

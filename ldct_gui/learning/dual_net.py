@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 
 from ldct_gui.core.progress import Progress
-from ldct_gui.core.scale import matter_level
 from ldct_gui.core.scan import Scan
 from ldct_gui.core.slabs import slabs
 from ldct_gui.core.volume import AIR_HU
@@ -24,8 +23,7 @@ from ldct_gui.learning.stacks import (
 )
 from ldct_gui.learning.unet import UNet
 from ldct_gui.learning.weights import Architecture
-from ldct_gui.physics.fbp import fbp as array_fbp
-from ldct_gui.physics.fbp import fbp_plan
+from ldct_gui.physics.fbp import fbp_plan, water_level
 from ldct_gui.physics.tensors import fbp
 
 
@@ -68,14 +66,6 @@ class DualNet(nn.Module):
 def local_noise(rest: Tensor) -> Tensor:
     """About the SD of the noise around each pixel that matters to the network, in HU."""
     return box_mean(box_mean(rest.square(), 9), 9).add_(4).sqrt_().mul_(0.5)
-
-
-def water_level(scan: Scan) -> float:
-    """The attenuation that the image stage takes for 0 HU."""
-    if scan.water_per_mm:
-        return scan.water_per_mm
-    rays = scan.select(slice(len(scan) // 2, len(scan) // 2 + 1)).line_integrals()
-    return matter_level(array_fbp(rays, scan.geometry, "hann", 0.3))
 
 
 def restore_rays(network: DualNet, rays: Measured, progress: Progress) -> Tensor:

@@ -1,5 +1,6 @@
 """The one network shape that the sinogram and image stages share."""
 
+import os
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
@@ -62,9 +63,13 @@ class UNet(nn.Module):
         return pixel_shuffle(folded.contiguous(), 2)[..., :rows, :columns].float()
 
 
-@cache
 def fast_precision(device: torch.device) -> torch.dtype:
-    """bfloat16 if the device has it in hardware, else float32."""
+    """bfloat16 if the device has it in hardware, else float32. LDCT_FLOAT32 forces the latter."""
+    return torch.float32 if os.environ.get("LDCT_FLOAT32") else _native_precision(device)
+
+
+@cache
+def _native_precision(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

@@ -12,13 +12,19 @@ from ldct_gui.core.settings import ADVANCED, Settings
 from ldct_gui.core.training import DeviceName, TrainingSettings
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from ldct_gui.learning.task import Task
+    from ldct_gui.solvers.measurement import Measurement
 
 SMALLEST_SIDE = 16
 """The fewest views, channels or pixels a side that networks train on."""
 
 Reconstruct = Callable[[Any, Any, Model | None, Progress], Callable[[slice], np.ndarray]]
 """Takes the case, settings and model; returns a function from a few slices to their images."""
+
+Solve = Callable[["Measurement", Any, Model | None, Progress], "Tensor"]
+"""Takes the measurement, settings and model; returns the images."""
 
 
 class DeviceSettings(Settings):
@@ -63,6 +69,12 @@ class Method:
 
     unavailable: str = ""
     """Why the method can't run on this machine, if it can't."""
+
+    slab: int = 16
+    """How many slices to ask it for at a time."""
+
+    solve: Solve | None = None
+    """What it does with any measurement, if it is one of the review's framework."""
 
     reach: int = 0
     """How many slices on each side of a slice the method looks at."""

@@ -11,6 +11,7 @@ from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Scan
 from ldct_gui.core.settings import ADVANCED, Settings
 from ldct_gui.core.slabs import slabs
+from ldct_gui.core.stacks import extremes
 from ldct_gui.methods.method import DeviceSettings, Method
 
 TUNED_PHOTONS = 50_000
@@ -41,7 +42,7 @@ class MapSettings(DeviceSettings):
 
 def relative_dose(scan: Scan) -> float:
     """The scan's highest incident count over that at which the defaults were tuned."""
-    return float(scan.noise()[0].max()) / TUNED_PHOTONS
+    return extremes(scan.noise()[0])[1] / TUNED_PHOTONS
 
 
 def _pwls(

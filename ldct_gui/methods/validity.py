@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ldct_gui.core.model import ModelCard
 from ldct_gui.core.scan import Case, Scan
+from ldct_gui.core.stacks import extremes
 from ldct_gui.core.volume import Volume
 from ldct_gui.methods.method import Recipe
 
@@ -17,7 +18,7 @@ def ray_properties(scan: Scan) -> dict[str, float]:
 
     geometry = scan.geometry
     return {
-        "incident photons per ray": float(scan.noise()[0].max()),
+        "incident photons per ray": extremes(scan.noise()[0])[1],
         "ray spacing (mm)": geometry.axis_pitch_mm,
         "view spacing (degrees)": 57.29578 * source_arc(geometry).span_rad / geometry.views,
     }

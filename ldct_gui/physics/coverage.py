@@ -83,3 +83,10 @@ def missing_degrees(geometry: Geometry) -> float:
     """How much longer the arc would have to be to measure every line through the field."""
     needed = math.pi + 2 * np.abs(geometry.fan_angles_rad[[0, -1]]).min()
     return max(math.degrees(needed - source_arc(geometry).span_rad), 0.0)
+
+
+def completeness(geometry: Geometry) -> float:
+    """Roughly the share of the image that the views determine; missing angles weigh heavily."""
+    details = geometry.image_size * min(geometry.pixel_mm / geometry.axis_pitch_mm, 1)
+    density = min(geometry.views / (math.pi / 2 * details), 1)
+    return density * max(1 - missing_degrees(geometry) / 180, 0) ** 4

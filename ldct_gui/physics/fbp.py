@@ -9,6 +9,8 @@ import numpy as np
 import scipy.fft
 
 from ldct_gui.core.geometry import Geometry
+from ldct_gui.core.scale import matter_level
+from ldct_gui.core.scan import Scan
 from ldct_gui.core.windows import Window, window_response
 from ldct_gui.physics.coverage import measured_field, ray_weights
 from ldct_gui.physics.cpu import CpuProjector
@@ -32,6 +34,14 @@ def fbp(
     images = plan.projector.backproject(stack, filter_rows)
     np.copyto(images, 0, where=~plan.field)
     return images
+
+
+def water_level(scan: Scan) -> float:
+    """The attenuation that priors take for water: without a calibration, the object's own."""
+    if scan.water_per_mm:
+        return scan.water_per_mm
+    rays = scan.select(slice(len(scan) // 2, len(scan) // 2 + 1)).line_integrals()
+    return matter_level(fbp(rays, scan.geometry, "hann", 0.3))
 
 
 class FbpPlan:

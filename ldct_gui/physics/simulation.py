@@ -4,7 +4,7 @@ import math
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from importlib.util import find_spec
 
 import numpy as np
@@ -16,6 +16,7 @@ from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Scan
 from ldct_gui.core.simulation import SimulationSettings
 from ldct_gui.core.slabs import slabs
+from ldct_gui.core.stacks import extremes, new_stack, planes, release
 from ldct_gui.core.volume import AIR_HU, Volume
 from ldct_gui.physics.fbp import fbp
 from ldct_gui.physics.projector import Projector
@@ -28,16 +29,17 @@ _VISIBLE_HU = -900
 
 
 def scan_images(images: Volume, settings: SimulationSettings, progress: Progress) -> Scan:
-    """Project HU images and count photons. The reference is the FBP of the noise-free rays."""
-    geometry = _scanner(images, settings)
-    project = _projector(geometry, settings)
+    """Project HU images and count photons. The reference is the FBP of all noise-free views."""
+    complete = _scanner(images, settings)
+    project = _projector(complete, settings)
+    kept, geometry = _kept_views(complete, settings)
     shape = (len(images), geometry.views, geometry.channels)
     per_mas = settings.photons_per_mas * (_bowtie(geometry) if settings.bowtie else np.ones(1))
     per_mas = per_mas.astype(np.float32)[None, None]
     margins = [((geometry.image_size - n) // 2, n) for n in images.values.shape[1:]]
     inside = tuple(slice(first, first + n) for first, n in margins)
     scan = Scan(
-        projections=np.empty(shape, np.float32),
+        projections=new_stack(shape),
         values="counts",
         geometry=geometry,
         incident_photons=per_mas * settings.mas,
@@ -45,21 +47,21 @@ def scan_images(images: Volume, settings: SimulationSettings, progress: Progress
         water_per_mm=settings.water_per_mm,
         slice_mm=images.slice_mm,
         origin="simulated",
-        high_dose=np.empty(shape, np.float32) if settings.paired else None,
+        high_dose=new_stack(shape) if settings.paired else None,
         frame=images.frame and _grown(images.frame.without_dose(), margins, geometry.pixel_mm),
         table_mm=images.table_mm,
         name=f"{images.name} at {settings.mas:g} mAs".strip(),
         patient=images.patient,
         warnings=images.warnings,
     )
-    reference = np.zeros((len(images), geometry.image_size, geometry.image_size), np.float32)
+    reference = new_stack((len(images), geometry.image_size, geometry.image_size))
     for slab in progress.track(slabs(len(images), 4), "Simulating"):
         hu = images.values[slab]
         reference[slab, *inside] = np.maximum(hu - AIR_HU, 0) * (settings.water_per_mm / 1000)
         clean = project(reference[slab])
-        reference[slab] = scan.calibrate(fbp(clean, geometry))
+        reference[slab] = scan.calibrate(fbp(clean, complete))
         for index, image, transmitted in zip(
-            range(slab.start, slab.stop), hu, np.exp(-clean), strict=True
+            range(slab.start, slab.stop), hu, np.exp(-clean[:, kept]), strict=True
         ):
             rng = _generator(settings, index, image)
             mean = per_mas[0] * transmitted
@@ -69,6 +71,7 @@ def scan_images(images: Volume, settings: SimulationSettings, progress: Progress
             if scan.high_dose is not None:
                 high = measure(mean * settings.high_dose_mas, settings.electronic_variance, rng)
                 scan.high_dose[index] = np.log(per_mas[0] * settings.high_dose_mas / high.clip(1))
+        release()
     return replace(scan, reference=reference)
 
 
@@ -79,34 +82,54 @@ def lower_dose(scan: Scan, settings: SimulationSettings, progress: Progress) -> 
     Electronic noise is topped up to the scan's own variance.
     """
     incident, variance = scan.noise()
-    source_mas = float(incident.max()) / settings.photons_per_mas
+    source_mas = extremes(incident)[1] / settings.photons_per_mas
+    kept, geometry = _kept_views(scan.geometry, settings)
     share = settings.mas / source_mas
-    if share >= 1:
+    if geometry != scan.geometry and math.isclose(share, 1, rel_tol=0.01):
+        share = 1.0
+    elif share >= 1:
         raise LdctError(
             f"The scan's dose is {source_mas:.3g} mAs at {settings.photons_per_mas:g} photons per "
             f"mAs, so it can't be lowered to {settings.mas:g} mAs. Ask for less."
         )
-    counts = np.empty(scan.projections.shape, np.float32)
-    high_dose = np.empty_like(counts) if settings.paired else None
+    counts = new_stack((len(scan), geometry.views, geometry.channels))
+    high_dose = new_stack(counts.shape) if settings.paired or scan.high_dose is not None else None
+    lit = kept if incident.shape[1] > 1 else [0]
+    lowered = new_stack((len(incident), len(lit), incident.shape[2]))
     for slab in progress.track(slabs(len(scan), 1), "Simulating"):
         part = scan.select(slab)
-        measured = part.counts()
+        measured = part.counts()[:, kept]
         rng = _generator(settings, slab.start, measured)
         quanta = np.rint(measured.clip(0)).astype(np.int64)
         noise = rng.normal(0, math.sqrt(variance * (1 - share**2)), measured.shape)
         counts[slab] = rng.binomial(quanta, share) + share * (measured - quanta) + noise
         if high_dose is not None:
-            high_dose[slab] = part.line_integrals()
+            partner = part.line_integrals() if settings.paired else np.asarray(part.high_dose)
+            high_dose[slab] = partner[:, kept]
+        lowered[slab] = share * incident[slab, lit]
+        release()
     return replace(
         scan,
         projections=counts,
         values="counts",
-        incident_photons=incident * share,
+        geometry=geometry,
+        incident_photons=lowered,
         frame=scan.frame and scan.frame.without_dose(),
         origin="simulated",
-        high_dose=scan.high_dose if high_dose is None else high_dose,
+        high_dose=high_dose,
         name=f"{scan.name} at {settings.mas:g} mAs".strip(),
     )
+
+
+def _kept_views(geometry: Geometry, settings: SimulationSettings) -> tuple[np.ndarray, Geometry]:
+    """The numbers of the views that a sparse or limited scan keeps, and its geometry."""
+    angles = np.array(geometry.angles_rad)
+    turned = np.degrees(np.abs(np.unwrap(angles) - angles[0]))
+    within = (turned < settings.arc_degrees - 1e-6) | (settings.arc_degrees == 360)
+    kept = np.flatnonzero(within)[:: settings.view_step]
+    if len(set(angles[kept])) < 2:
+        raise LdctError("That leaves fewer than two views. Widen the arc, or keep more views.")
+    return kept, geometry.model_copy(update={"angles_rad": tuple(angles[kept].tolist())})
 
 
 def measure(expected: np.ndarray, variance: float, rng: np.random.Generator) -> np.ndarray:
@@ -133,7 +156,7 @@ def _scanner(images: Volume, settings: SimulationSettings) -> Geometry:
             "Use the axial series."
         )
     size = max(images.values.shape[1:])
-    rows, columns = np.nonzero(images.values.max(axis=0) > _VISIBLE_HU)
+    rows, columns = np.nonzero(reduce(np.maximum, planes(images.values)) > _VISIBLE_HU)
     middle = (np.array(images.values.shape[1:]) - 1) / 2
     reach_mm = (np.hypot(rows - middle[0], columns - middle[1]).max(initial=0) + 1) * pixel_mm
     if 2 * reach_mm > _WIDEST_PATIENT_MM:

@@ -1,1 +1,1 @@
-"""Iterative estimates that need no training."""
+"""Iterations towards the data and towards a prior."""

@@ -1,0 +1,106 @@
+"""One method from each of the review's families of learned reconstruction."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from ldct_gui.core.model import Model
+from ldct_gui.core.progress import Progress
+from ldct_gui.core.settings import ADVANCED
+from ldct_gui.methods.framework import PriorSettings, iterative, learned
+from ldct_gui.methods.method import DeviceSettings
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from ldct_gui.learning.priors.learned import LearnedPrior
+    from ldct_gui.solvers.measurement import Measurement
+
+
+class DipSettings(PriorSettings):
+    iterations: Annotated[int, ADVANCED] = Field(32, ge=1, le=10_000)
+    """The most rounds; it stops sooner when the held-out views no longer improve."""
+
+
+def _unrolled() -> "type[LearnedPrior]":
+    from ldct_gui.learning.priors.unrolled import Unrolled
+
+    return Unrolled
+
+
+def _variational() -> "type[LearnedPrior]":
+    from ldct_gui.learning.priors.unrolled import Variational
+
+    return Variational
+
+
+def _denoiser() -> "type[LearnedPrior]":
+    from ldct_gui.learning.priors.denoiser import Denoiser
+
+    return Denoiser
+
+
+def _density() -> "type[LearnedPrior]":
+    from ldct_gui.learning.priors.denoiser import Density
+
+    return Density
+
+
+def _generator() -> "type[LearnedPrior]":
+    from ldct_gui.learning.priors.generator import Generator
+
+    return Generator
+
+
+def _dip(
+    measurement: "Measurement", settings: DipSettings, model: Model | None, progress: Progress
+) -> "Tensor":
+    from ldct_gui.learning.priors.deep_image import deep_image_prior
+
+    return deep_image_prior(measurement, settings.weight, settings.iterations, progress)
+
+
+UNROLLED = learned(
+    name="unrolled",
+    title="Unrolled",
+    summary="The best choice for few views: iterations with a network, trained as a whole. Slow.",
+    kind=_unrolled,
+    settings=DeviceSettings,
+)
+
+PNP = learned(
+    name="pnp",
+    title="Plug and play",
+    summary="Iterations with a trained denoiser as the prior. Suits any views; slow.",
+    kind=_denoiser,
+)
+
+VARIATIONAL = learned(
+    name="variational",
+    title="Variational network",
+    summary="Iterations with learned filters and activations. Slow, and weaker than Unrolled.",
+    kind=_variational,
+    settings=DeviceSettings,
+)
+
+SCORE = learned(
+    name="score",
+    title="Score",
+    summary="Iterations that climb a learned density of images. Slow, and weaker than Unrolled.",
+    kind=_density,
+)
+
+LATENT = learned(
+    name="latent",
+    title="Latent search",
+    summary="Searches a generator's images for the one that fits the rays. Very slow, and weak.",
+    kind=_generator,
+)
+
+DIP = iterative(
+    name="dip",
+    title="Deep image prior",
+    summary="Fits an untrained network to each slice. Very slow, and no better than TV.",
+    solve=_dip,
+    settings=DipSettings,
+)

@@ -1,0 +1,65 @@
+"""The review's framework: a step towards the data, then one towards a prior, repeatedly."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ldct_gui.core.progress import Progress
+from ldct_gui.priors.prior import Prior
+from ldct_gui.solvers.measurement import Consistency, Measurement
+
+_LEVEL = 0.028
+_ROUNDS = 12
+_FIRST_OVER_LAST = 2.5
+
+
+def levels_for(
+    measurement: Measurement, rounds: int | None = None, width: float = 1.0
+) -> list[float]:
+    """Falling levels. The more is missing from the data, the wider the steps and the more."""
+    last = width * _LEVEL * measurement.completeness**-0.36
+    count = rounds or round(_ROUNDS * measurement.completeness**-0.45)
+    return np.geomspace(last, last * _FIRST_OVER_LAST, count)[::-1].tolist()
+
+
+def estimates(
+    measurement: Measurement,
+    prior: Prior,
+    levels: Iterable[Tensor | float],
+    *,
+    start: Tensor | None = None,
+) -> Iterator[Tensor]:
+    """The images after each round of Eq. 4. A level is how far both steps may move a pixel.
+
+    ADMM's multiplier makes them end at the minimum of Eq. 2, whatever the levels.
+    A prior sees complex images as their real parts followed by their imaginary parts.
+    """
+    consistency = Consistency(measurement)
+    images = measurement.direct() if start is None else start
+    pull = torch.zeros_like(images)
+    for level in levels:
+        offset = level**2 * pull
+        consistent = consistency(images - offset, level)
+        rough = consistent + offset
+        if rough.is_complex():
+            images = torch.complex(*prior(torch.cat([rough.real, rough.imag]), level).chunk(2))
+        else:
+            images = prior(rough, level)
+        if measurement.nonnegative:
+            images = images.clamp(min=0)
+        pull = pull + (consistent - images) / level**2
+        yield images
+
+
+def alternate(
+    measurement: Measurement,
+    prior: Prior,
+    levels: Collection[Tensor | float],
+    progress: Progress | None = None,
+) -> Tensor:
+    """The last of the `estimates`."""
+    tracked = (progress or Progress()).track(levels, "Iterating")
+    return deque(estimates(measurement, prior, tracked), maxlen=1).pop()
