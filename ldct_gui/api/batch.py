@@ -131,7 +131,7 @@ def _open_record(out: Path, recipe: JsonValue) -> _Record:
     """What all ranks of all earlier runs have recorded, of outputs that are still there."""
     if not (paths := _records(out)):
         check_free(out)
-    whole = _Record(recipe=recipe)
+    newest = {}
     for path in paths:
         try:
             record = _Record.model_validate_json(path.read_bytes())
@@ -144,10 +144,9 @@ def _open_record(out: Path, recipe: JsonValue) -> _Record:
                 f"{out} holds the results of another method, model or settings. "
                 "Choose a new folder."
             )
-        whole.outputs |= {
-            key: made for key, made in record.outputs.items() if (out / made[0]).exists()
-        }
-    return whole
+        newest |= {made[0]: (key, made) for key, made in record.outputs.items()}
+    outputs = dict(entry for name, entry in newest.items() if (out / name).exists())
+    return _Record(recipe=recipe, outputs=outputs)
 
 
 def _name(series: Series, inputs: list[Series], source: Path, key: str) -> Path:

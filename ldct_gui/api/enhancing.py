@@ -57,6 +57,7 @@ def enhance(
         (part.geometry.image_size,) * 2 if isinstance(part, Scan) else part.values.shape[1:]
     )
     images = new_stack((len(wanted), rows, columns))
+    settings = _with_device_named(settings)
     size = _slab_size(part, rows * columns, chosen, settings)
     done = 0
 
@@ -128,14 +129,23 @@ def blend(original: np.ndarray, enhanced: np.ndarray, strength: float) -> np.nda
 
 def with_strength(original: Volume, enhanced: Volume, strength: float) -> Volume:
     """`blend` for volumes, with the strength recorded in the provenance."""
+    _check_strength(strength)
     provenance = enhanced.provenance and enhanced.provenance.model_copy(
         update={"strength": strength}
     )
-    _check_strength(strength)
     plain, values = original.values, enhanced.values
     if strength < 1:
         values = converted(values, lambda run: blend(plain[run], enhanced.values[run], strength))
     return replace(enhanced, values=values, provenance=provenance)
+
+
+def _with_device_named(settings: Settings) -> Settings:
+    """The provenance says where the work was done, which "auto" doesn't."""
+    if getattr(settings, "device", None) != "auto":
+        return settings
+    from ldct_gui.physics.tensors import pick_device
+
+    return settings.model_copy(update={"device": pick_device().type})
 
 
 def _slab_size(case: Case, pixels: int, method: Method, settings: Settings) -> int:
@@ -143,13 +153,12 @@ def _slab_size(case: Case, pixels: int, method: Method, settings: Settings) -> i
     values = max(pixels, case.projections[0].size if isinstance(case, Scan) else 0)
     most = max(_SLAB_VALUES // values, 1)
     name: DeviceName = getattr(settings, "device", "cpu")
-    if name != "cpu":
-        from ldct_gui.learning.devices import fitting
-        from ldct_gui.physics.tensors import pick_device
+    if name == "cpu":
+        return min(most, method.slab)
+    from ldct_gui.learning.devices import fitting
+    from ldct_gui.physics.tensors import pick_device
 
-        if (device := pick_device(name)).type != "cpu":
-            return fitting(device, values * _GPU_BYTES_PER_VALUE, min(most, 2 * method.slab))
-    return min(most, method.slab)
+    return fitting(pick_device(name), values * _GPU_BYTES_PER_VALUE, min(most, 2 * method.slab))
 
 
 def _fits(result: np.ndarray, reconstruct: Callable[[slice], np.ndarray], slab: slice) -> bool:

@@ -184,6 +184,11 @@ def test_enhancing_out_of_memory_takes_fewer_slices(monkeypatch):
         enhance(scan, "fbp")
 
 
+def test_the_provenance_names_the_device_that_auto_chose():
+    chosen = enhance(PLAIN.select(slice(1)), "unsup-cnn").provenance.settings["device"]
+    assert chosen == ("cuda" if torch.cuda.is_available() else "cpu")
+
+
 @pytest.mark.parametrize(("free", "expected"), [(0, 1), (350, 2), (800, 8), (10**9, 32)])
 def test_batches_follow_the_free_memory(monkeypatch, free, expected):
     monkeypatch.setattr(devices, "free_bytes", lambda device: free)
