@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from pydantic import Field
 
@@ -11,6 +10,7 @@ from ldct_gui.api import enhancing
 from ldct_gui.api.catalog import bundled_model, load_model, method_named
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.model import Model
+from ldct_gui.core.outputs import typed_path
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Case
 from ldct_gui.core.settings import Settings
@@ -43,7 +43,7 @@ class Candidate:
         pairs = (option.partition("=") for option in (options or "").split(",") if option)
         values = {key.strip().replace("-", "_"): value.strip() for key, _, value in pairs}
         strength = _Blend(strength=values.pop("strength", 1)).strength
-        model = load_model(Path(path).expanduser()) if path else None
+        model = load_model(typed_path(path)) if path else None
         return cls(name, model, method.settings(**values), strength)
 
     @property

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ldct_gui.api.loading import open_series
-from ldct_gui.api.profiles import load_profile, profile_names, save_profile
 from ldct_gui.core.description import Description
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.progress import Progress
@@ -20,10 +19,7 @@ __all__ = [
     "Preview",
     "load_angles",
     "load_description",
-    "load_profile",
     "preview",
-    "profile_names",
-    "save_profile",
     "stated_description",
     "stored_slice",
     "water_from",

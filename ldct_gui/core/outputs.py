@@ -15,6 +15,11 @@ _SCRATCH = ".ldct-partial-"
 _ABANDONED_SECONDS = 24 * 3600
 
 
+def typed_path(text: str) -> Path:
+    """A path as a user typed it. `Path.expanduser` would raise on a name such as ~notes."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def check_free(path: Path) -> None:
     """Refuse a path that holds anything but an empty folder. Call it before long work."""
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):

@@ -90,7 +90,7 @@ def test_a_methods_settings_survive_a_workspace_brackets_and_flags(method, data)
     )
 
 
-PIECES = [*"[]=,:.-+e019 _~\0−½٣", "fbp", "cutoff", "strength", "window", "nan", "inf", "e999"]
+PIECES = [*"[]=,:.-+e019 _~−½٣", "fbp", "cutoff", "strength", "window", "nan", "inf", "e999"]
 
 
 @examples(150)

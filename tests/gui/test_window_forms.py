@@ -3,9 +3,11 @@ from PySide6.QtCore import Qt
 
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.training import TrainingSettings
+from ldct_gui.gui.simulating import SimulateDialog
 from ldct_gui.gui.widgets.number_field import NumberField
 from ldct_gui.gui.widgets.settings_form import SettingsForm
 from ldct_gui.gui.widgets.table import Table
+from tests.gui.driving import dialog, show, small_images, until
 
 pytestmark = pytest.mark.usefixtures("themed")
 
@@ -47,6 +49,16 @@ def test_advanced_fields_start_folded():
     assert not form.editors["seed"].isVisibleTo(form)
     form.unfold.click()
     assert form.editors["seed"].isVisibleTo(form)
+
+
+def test_an_unfolded_dialog_fits_a_small_screen_and_stays_on_it(window):
+    show(window, small_images())
+    window.commands["simulate"].trigger()
+    simulation, screen = dialog(window, SimulateDialog), window.screen().availableGeometry()
+    simulation.move(0, screen.bottom() - simulation.height() - 20)
+    simulation.form.unfold.click()
+    until(lambda: simulation.height() > 400)
+    assert simulation.height() < 680 and simulation.geometry().bottom() <= screen.bottom()
 
 
 def test_a_table_sorts_numbers_as_numbers_and_keeps_its_order():

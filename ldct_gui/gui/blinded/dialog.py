@@ -1,7 +1,6 @@
 """Setting up a blinded reading of the comparison's panes."""
 
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -17,6 +16,7 @@ from ldct_gui.api.blinding import MAX_SIDES, Reading, ReadingSettings, case_code
 from ldct_gui.api.catalog import bundled_model, methods_for
 from ldct_gui.api.pairing import has_reference
 from ldct_gui.core.errors import LdctError
+from ldct_gui.core.outputs import typed_path
 from ldct_gui.gui.blinded.room import ReadingRoom
 from ldct_gui.gui.state.choice import Choice
 from ldct_gui.gui.state.entry import Entry
@@ -93,7 +93,7 @@ class ReadingSetup(FormDialog):
         ]
         codes = [case_code(entry.case) for entry in ticked]
         names = [_name(choice) for choice in self._choices]
-        path = Path(folder).expanduser()
+        path = typed_path(folder)
         reading = Reading(path, self.reader.text(), codes, names, self.form.value())
         if reading.first_open is None:
             raise LdctError(f"This reader has finished. The scores are in {reading.csv_path}.")

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QW
 
 from ldct_gui.api import saving
 from ldct_gui.core.errors import LdctError
+from ldct_gui.core.outputs import typed_path
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Case
 from ldct_gui.gui.engine import Engine
@@ -65,7 +66,7 @@ class ExportDialog(JobDialog):
     def path(self) -> Path:
         suffix = self.format.currentData()
         name = self.name.text().strip().removesuffix(suffix)
-        return Path(self.folder.text().strip()).expanduser() / f"{name}{suffix}"
+        return typed_path(self.folder.text().strip()) / f"{name}{suffix}"
 
     def _browse(self) -> None:
         ask_to_open(self, "Choose a folder", self._set_folder, mode=QFileDialog.FileMode.Directory)
