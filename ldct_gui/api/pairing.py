@@ -14,6 +14,9 @@ from ldct_gui.core.stacks import converted
 HELD_OUT_SHARE = 0.2
 POSITION_TOLERANCE_MM = 0.05
 
+_LEAST_DOSE_RATIO = 0.8
+"""Below 1, since an estimated I0 is rough."""
+
 
 def has_reference(case: Case) -> bool:
     """Whether results on this case can be scored against something better."""
@@ -34,6 +37,8 @@ def pair(case: Case, partner: Case, *, progress: Progress | None = None) -> Case
                 f"Partners must share a geometry, but these differ in {'; '.join(differences)}. "
                 "Choose a scan of the same slices on the same scanner."
             )
+        if partner.noise()[0].mean() < _LEAST_DOSE_RATIO * case.noise()[0].mean():
+            raise LdctError("The partner has the lower dose of the two. Pair them the other way.")
         high_dose = converted(partner.projections, lambda run: partner.select(run).line_integrals())
         return replace(case, high_dose=high_dose)
     reference = find_reference(case, partner, progress=progress or Progress())

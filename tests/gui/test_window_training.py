@@ -2,6 +2,8 @@ import shutil
 
 import numpy as np
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QLineEdit, QMessageBox
 
 from ldct_gui.api.catalog import load_model
@@ -57,7 +59,14 @@ def test_pairing_refuses_another_geometry_and_enables_supervised_training(window
     settle(window)
     assert "views (96 and 90)" in message(window)
     assert setup.cases.cellWidget(0, PARTNER).currentText() == "None"
-    pick(setup.cases.cellWidget(0, PARTNER), "100 mAs")
+    pick(setup.cases.cellWidget(2, PARTNER), " 5 mAs")
+    settle(window)
+    assert "lower dose" in message(window)
+    box = setup.cases.cellWidget(0, PARTNER)
+    QTest.keyClick(box, Qt.Key.Key_Down)
+    assert box.currentText() == "None" and box.view().isVisible()
+    box.hidePopup()
+    pick(box, "100 mAs")
     settle(window)
     assert np.array_equal(low.case.high_dose, high.case.line_integrals())
     assert uses(setup) == ["Train", "Leave out", "Leave out"]

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from PySide6.QtCore import Signal
-from PySide6.QtGui import QPaintEvent, QShowEvent, QWheelEvent
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent, QPaintEvent, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QHeaderView, QTableWidget, QTableWidgetItem
 
 from ldct_gui.api.catalog import methods_for
@@ -25,6 +25,13 @@ class CellBox(QComboBox):
         """Scrolling the table must not change a partner on the way."""
         event.ignore()
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Nor must the keys that scroll slices, or a letter: they open the list instead."""
+        if event.text().isalnum() or Qt.Key.Key_Home <= event.key() <= Qt.Key.Key_PageDown:
+            self.showPopup()
+        else:
+            super().keyPressEvent(event)
+
 
 class CaseTable(QTableWidget):
     """A patient is never on both sides: holding out one case holds out their others too."""
@@ -43,6 +50,7 @@ class CaseTable(QTableWidget):
         self.setHorizontalHeaderLabels(["Case", "Patient", "Partner", "Use"])
         style_table(self)
         self.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setTabKeyNavigation(False)
         self.verticalHeader().setDefaultSectionSize(QComboBox().sizeHint().height() + 2)
         header = self.horizontalHeader()
