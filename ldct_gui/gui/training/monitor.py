@@ -42,8 +42,8 @@ class TrainingMonitor(QWidget):
         self.remove, self.library = button("Remove", "close"), button("Models…", "bookshelf")
         self.apply = button("Apply and compare", "check", primary=True)
         buttons = row(self.stop, self.resume, self.remove, None, self.library, self.apply)
-        layout = column(row(self.before, self.after), self.curves, self._note, self._warning)
-        layout.addLayout(column(self.status, self._bar, self.queue, buttons))
+        below = self._note, self._warning, self.status, self._bar, self.queue, buttons
+        layout = column(row(self.before, self.after), self.curves, *below)
         layout.setStretch(0, 2)
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -98,7 +98,7 @@ class TrainingMonitor(QWidget):
         share = advance.done / advance.total if advance and advance.total else 0
         self._bar.setValue(1000 if run and run.model else round(1000 * min(share, 1)))
         self.curves.show_curves((run.model.card.curves if run.model else run.curves) if run else {})
-        self._note.setVisible(bool(run and run.curves))
+        self._note.setVisible(bool(run and run.curves and _lacks_clean_data(run)))
         say(self._warning, "\n".join(run.model.card.warnings) if run and run.model else "")
         if (run and run.preview) is not self._preview:
             self._show_previews(run)
@@ -129,6 +129,11 @@ class TrainingMonitor(QWidget):
         elif run:
             question = f'Remove "{run.plan.title}"? What it has learned so far is lost.'
             confirm(self, question, "Remove", lambda: self._trainings.remove(run))
+
+
+def _lacks_clean_data(run: Run) -> bool:
+    recipe = method_named(run.plan.method).training
+    return recipe is not None and recipe.pairs != "all"
 
 
 def _status(run: Run) -> str:
