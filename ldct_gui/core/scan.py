@@ -76,7 +76,7 @@ class Scan:
             if not fits:
                 raise LdctError(f"incident_photons {incident.shape} doesn't fit the scan {shape}.")
             low, high = extremes(incident)
-            if not 0 < low <= high < np.inf:
+            if not 0 < low <= high < 1e30:
                 raise LdctError("incident_photons must be finite and above zero.")
 
     def __len__(self) -> int:
@@ -125,7 +125,9 @@ class Scan:
         """Attenuation in this scan's `unit`."""
         if not self.water_per_mm:
             return attenuation_per_mm
-        return attenuation_per_mm * np.float32(1000 / self.water_per_mm) - np.float32(1000)
+        hu = attenuation_per_mm * np.float32(1000 / self.water_per_mm)
+        hu -= 1000
+        return hu
 
     def volume(self, images: np.ndarray) -> Volume:
         """Images of this scan, already in its `unit`, with the scan's spacing and patient."""

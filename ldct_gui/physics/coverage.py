@@ -87,6 +87,14 @@ def missing_degrees(geometry: Geometry) -> float:
 
 def completeness(geometry: Geometry) -> float:
     """Roughly the share of the image that the views determine; missing angles weigh heavily."""
+    return _view_density(geometry) * max(1 - missing_degrees(geometry) / 180, 0) ** 4
+
+
+def has_few_views(geometry: Geometry) -> bool:
+    """Whether FBP shows streaks between the views. Many views of a finer grid show hardly any."""
+    return _view_density(geometry) < 0.55 and geometry.views < 450
+
+
+def _view_density(geometry: Geometry) -> float:
     details = geometry.image_size * min(geometry.pixel_mm / geometry.axis_pitch_mm, 1)
-    density = min(geometry.views / (math.pi / 2 * details), 1)
-    return density * max(1 - missing_degrees(geometry) / 180, 0) ** 4
+    return min(geometry.views / (math.pi / 2 * details), 1)

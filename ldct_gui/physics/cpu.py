@@ -1,6 +1,7 @@
 """The CPU projector: packs images into vector lanes and shares the kernels between the cores.
 
 A full turn is four quarter turns of a rotated image, so that even one slice fills four lanes.
+Half a turn is two.
 """
 
 import math
@@ -12,7 +13,7 @@ import numpy as np
 from ldct_gui.core.geometry import Geometry
 from ldct_gui.physics import kernels
 from ldct_gui.physics.lanes import LANES
-from ldct_gui.physics.rays import pixel_positions, quarter_turn, trace
+from ldct_gui.physics.rays import pixel_positions, quarter_turns, trace
 from ldct_gui.physics.threads import on_all_cores
 
 RowFilter = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -25,8 +26,7 @@ _ROWS_PER_TASK = 16
 class CpuProjector:
     def __init__(self, geometry: Geometry) -> None:
         self.geometry = geometry
-        self.direction = quarter_turn(geometry)
-        self.turns = 4 if self.direction else 1
+        self.turns, self.direction = quarter_turns(geometry)
         self.views = geometry.views // self.turns
 
     @cached_property

@@ -146,7 +146,11 @@ def unpack(packed: np.ndarray, turns: int, direction: int, top: int, images: np.
             for r in range(top, min(top + TILE, size)):
                 for c in range(first, min(first + TILE, size)):
                     total = packed[r, c, turns * i]
-                    if turns == 4:
+                    if turns == 2 and direction == 1:
+                        total += packed[c, size - 1 - r, 2 * i + 1]
+                    elif turns == 2:
+                        total += packed[size - 1 - c, r, 2 * i + 1]
+                    elif turns == 4:
                         total += packed[c, size - 1 - r, 4 * i + 2 - direction]
                         total += packed[size - 1 - r, size - 1 - c, 4 * i + 2]
                         total += packed[size - 1 - c, r, 4 * i + 2 + direction]

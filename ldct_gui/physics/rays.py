@@ -1,6 +1,7 @@
 """The geometry that the CPU and GPU projectors share."""
 
 import math
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,12 +74,13 @@ def pixel_positions(geometry: Geometry) -> np.ndarray:
     return (from_middle * geometry.pixel_mm / geometry.axis_pitch_mm).astype(np.float32)
 
 
-def quarter_turn(geometry: Geometry) -> int:
-    """1 or -1 if each quarter of the views is the one before turned by that many right angles."""
+def quarter_turns(geometry: Geometry) -> tuple[int, int]:
+    """How many equal runs the views make, each the one before turned by a right angle; and the
+    direction of that turn, 1 or -1."""
     angles = np.array(geometry.angles_rad)
-    if len(angles) % 4 == 0:
-        steps = np.diff(angles.reshape(4, -1), axis=0)
-        for direction in (1, -1):
+    for turns, direction in product((4, 2), (1, -1)):
+        if len(angles) % turns == 0:
+            steps = np.diff(angles.reshape(turns, -1), axis=0)
             if np.abs(steps - direction * math.pi / 2).max() < 2e-6:
-                return direction
-    return 0
+                return turns, direction
+    return 1, 1

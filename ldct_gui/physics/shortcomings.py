@@ -3,7 +3,7 @@
 import numpy as np
 
 from ldct_gui.core.scan import FLOOR_PHOTONS, Scan
-from ldct_gui.physics.coverage import missing_degrees, source_arc
+from ldct_gui.physics.coverage import has_few_views, missing_degrees, source_arc
 
 _STARVED_SHARE = 1e-3
 _TRUNCATED_SHARE_OF_PEAK = 0.15
@@ -18,6 +18,11 @@ def shortcomings(scan: Scan) -> list[str]:
         found.append(
             f"The views fall {missing:.0f} degrees short of a complete scan: expect streaks, "
             "missing edges and wrong values."
+        )
+    elif has_few_views(geometry):
+        found.append(
+            f"There are only {geometry.views} views: FBP shows streaks, and an image without "
+            "streaks may still lack small structures."
         )
     if sample.values == "counts":
         starved = np.mean(sample.projections < FLOOR_PHOTONS)

@@ -1,5 +1,6 @@
 """The projector and FBP for tensors: the compiled kernels on the CPU, torch elsewhere."""
 
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -10,8 +11,8 @@ from ldct_gui.core.geometry import Geometry
 from ldct_gui.core.training import DeviceName
 from ldct_gui.core.windows import Window
 from ldct_gui.physics import gpu
+from ldct_gui.physics.fbp import FbpPlan, fbp_plan
 from ldct_gui.physics.fbp import fbp as array_fbp
-from ldct_gui.physics.fbp import fbp_plan
 from ldct_gui.physics.nvidia import cuda_works, idle_card_advice
 from ldct_gui.physics.projector import Projector
 
@@ -66,9 +67,11 @@ def fbp(
 def torch_fbp(line_integrals: Tensor, geometry: Geometry, window: Window, cutoff: float) -> Tensor:
     """FBP in torch operations alone."""
     plan = fbp_plan(geometry, window, cutoff)
-    weights, response, field = (
-        torch.from_numpy(part).to(line_integrals.device)
-        for part in (plan.weights, plan.response, plan.field)
-    )
+    weights, response, field = _uploaded(plan, line_integrals.device)
     filtered = plan.filter(line_integrals * weights, response, torch.fft)
     return torch.where(field, gpu.backproject(filtered, plan.widened), 0)
+
+
+@lru_cache(maxsize=4)
+def _uploaded(plan: FbpPlan, device: torch.device) -> list[Tensor]:
+    return [torch.from_numpy(part).to(device) for part in (plan.weights, plan.response, plan.field)]
