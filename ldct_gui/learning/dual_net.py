@@ -8,20 +8,20 @@ from torch import Tensor, nn
 
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Scan
-from ldct_gui.core.slabs import slabs
 from ldct_gui.core.volume import AIR_HU
+from ldct_gui.learning.fast_unet import FastUNet
 from ldct_gui.learning.pool import middle
 from ldct_gui.learning.rays import Measured, measured
 from ldct_gui.learning.sinogram_net import SinogramNet, SinogramShape, Widths, box_mean
 from ldct_gui.learning.stacks import (
     REACH,
+    batches,
     brightness,
     closeness,
     neighbourhood,
     others,
     soften,
 )
-from ldct_gui.learning.unet import UNet
 from ldct_gui.learning.weights import Architecture
 from ldct_gui.physics.fbp import fbp_plan, water_level
 from ldct_gui.physics.tensors import fbp
@@ -36,7 +36,7 @@ class DualNet(nn.Module):
     def __init__(self, shape: DualShape) -> None:
         super().__init__()
         self.sinogram = SinogramNet(SinogramShape(widths=shape.sinogram_widths))
-        self.image = UNet(4 * REACH + 5, shape.image_widths)
+        self.image = FastUNet(4 * REACH + 5, shape.image_widths)
 
     def refine(self, smooth: Tensor, rest: Tensor, near: Tensor) -> Tensor:
         """The image stage: the middle slices of (batch, neighbourhood, rows, columns) in HU.
@@ -71,7 +71,7 @@ def local_noise(rest: Tensor) -> Tensor:
 def restore_rays(network: DualNet, rays: Measured, progress: Progress) -> Tensor:
     """The sinogram stage on whole slices."""
     incident, estimates = rays.incident.expand_as(rays.counts), []
-    for one in slabs(len(rays.counts), 1):
+    for one in batches(slice(0, len(rays.counts)), rays.counts.device):
         progress.check()
         estimates.append(
             network.sinogram.whole(rays.counts[one], incident[one], rays.electronic_variance)
@@ -109,15 +109,16 @@ def reconstructor(
         for index in ready.keys() - needed:
             del ready[index]
         missing = sorted(needed - ready.keys()) or [0, -1]
-        for run in slabs(missing[-1] + 1, 2, missing[0]):
+        for run in batches(slice(missing[0], missing[-1] + 1), device, 2):
             part = scan.select(run)
             _, planes = first_stage(network, part, measured(part, device), water, progress)
             ready.update(enumerate(planes.unbind(1), run.start))
         results = []
-        for indices in around:
+        for batch in batches(slice(0, len(around)), device):
             progress.check()
-            smooth, rest = torch.stack([ready[index] for index in indices], dim=1)[:, None]
-            refined = network.refine(smooth, rest, near)
+            planes = torch.stack([ready[index] for indices in around[batch] for index in indices])
+            smooth, rest = planes.unflatten(0, (-1, 2 * REACH + 1)).unbind(2)
+            refined = network.refine(smooth, rest, near.expand(len(smooth)))
             removed = middle(smooth) + middle(rest) - refined
             coarse = box_mean(box_mean(box_mean(removed, 5), 5), 3)
             results.append(refined.add_(coarse, alpha=contrast))

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from ldct_gui.learning.rays import Measured
-from ldct_gui.learning.stacks import soften
+from ldct_gui.learning.stacks import batches, soften
 from ldct_gui.learning.unet import UNet
 from ldct_gui.learning.weights import Architecture
 from ldct_gui.physics.noise import NEIGHBOURHOOD, ray_variance
@@ -50,12 +50,12 @@ class SinogramNet(nn.Module):
         result, views = torch.empty_like(counts), counts.shape[1]
         incident = incident.expand_as(counts)
         strip = _STRIP_VIEWS if counts.device.type == "cpu" else views
-        for index in range(len(counts)):
+        for batch in batches(slice(0, len(counts)), counts.device):
             for first in range(0, views, strip):
                 start = max(first - _HALO_VIEWS, 0)
-                part = slice(index, index + 1), slice(start, first + strip + _HALO_VIEWS)
+                part = batch, slice(start, first + strip + _HALO_VIEWS)
                 estimate = self(counts[part], incident[part], electronic_variance)
-                result[index, first : first + strip] = estimate[0, first - start :][:strip]
+                result[batch, first : first + strip] = estimate[:, first - start :][:, :strip]
         return result
 
 

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from ldct_gui.core.slabs import slabs
+
 REACH = 2
 """How many slices on each side the image networks look at."""
 
@@ -29,6 +31,12 @@ def closeness(count: int, slice_mm: float | None) -> float:
     if count < 2 or not slice_mm or abs(slice_mm) > _FARTHEST_NEIGHBOUR_MM:
         return 0.0
     return 2 / (1 + max(abs(slice_mm), 0.5))
+
+
+def batches(slices: slice, device: torch.device, on_cpu: int = 1) -> list[slice]:
+    """What a network gets at once: little enough for the processor's cache, or all for a GPU."""
+    size = on_cpu if device.type == "cpu" else max(slices.stop - slices.start, 1)
+    return slabs(slices.stop, size, slices.start)
 
 
 def others(stack: Tensor) -> Tensor:

@@ -28,13 +28,11 @@ class UNet(nn.Module):
     to the noise.
     """
 
-    def __init__(
-        self, inputs: int, widths: Sequence[int], outputs: int = 1, blocks: int = 1
-    ) -> None:
+    def __init__(self, inputs: int, widths: Sequence[int], outputs: int = 1) -> None:
         super().__init__()
 
         def level(width: int) -> nn.Module:
-            return nn.Sequential(*(Block(width) for _ in range(blocks)))
+            return nn.Sequential(Block(width))
 
         self.stem = nn.Conv2d(inputs, widths[0], 4, stride=2, padding=1)
         self.encoders = nn.ModuleList(level(width) for width in widths)
@@ -47,10 +45,15 @@ class UNet(nn.Module):
     def forward(self, *planes: Tensor) -> Tensor:
         rows, columns = planes[0].shape[-2:]
         multiple = 2 ** len(self.encoders)
+        if rows % multiple or columns % multiple:
+            margins = 0, -columns % multiple, 0, -rows % multiple
+            planes = tuple(pad(part, margins) for part in planes)
+        return pixel_shuffle(self.folded(planes).contiguous(), 2)[..., :rows, :columns].float()
+
+    def folded(self, planes: Sequence[Tensor]) -> Tensor:
+        """The output at half the resolution, with four planes for each."""
         precision = fast_precision(planes[0].device)
         inputs = torch.cat([part.to(precision) for part in planes], dim=1)
-        if rows % multiple or columns % multiple:
-            inputs = pad(inputs, (0, -columns % multiple, 0, -rows % multiple))
         with fast_arithmetic(inputs.device):
             features = self.stem(inputs.contiguous(memory_format=torch.channels_last))
             skips = [self.encoders[0](features)]
@@ -59,8 +62,7 @@ class UNet(nn.Module):
             features = skips.pop()
             for up, decoder in zip(self.ups[::-1], self.decoders[::-1], strict=True):
                 features = decoder(up(features).add_(skips.pop()))
-            folded = self.head(features)
-        return pixel_shuffle(folded.contiguous(), 2)[..., :rows, :columns].float()
+            return self.head(features)
 
 
 def fast_precision(device: torch.device) -> torch.dtype:
