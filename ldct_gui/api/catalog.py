@@ -8,7 +8,7 @@ from ldct_gui.core.model import Model
 from ldct_gui.core.scan import Case, Scan
 from ldct_gui.core.settings import Settings
 from ldct_gui.io.model_file import load_model, save_model
-from ldct_gui.methods.catalog import METHODS
+from ldct_gui.methods.catalog import METHODS, ranked_for
 from ldct_gui.methods.method import Method
 
 __all__ = [
@@ -35,7 +35,7 @@ def method_named(name: str) -> Method:
 
 def methods_for(case: Case) -> list[Method]:
     """The methods that can work on the case on this machine, best first."""
-    return [method for method in METHODS if not _obstacle(method, case)]
+    return [method for method in ranked_for(case) if not _obstacle(method, case)]
 
 
 def default_method(case: Case) -> Method:

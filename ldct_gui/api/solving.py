@@ -56,7 +56,7 @@ def solve(
 
 
 def _typical_value(measurement: Measurement) -> float:
-    """What priors take for 1: the level of a smooth image, scaled to give data of the right size."""
+    """What priors take for 1: the level of a smooth image that gives data of the right size."""
     direct = measurement.direct()
     smooth = box_mean(direct)
     gain = measurement.operator.forward(direct).norm() / measurement.operator.forward(smooth).norm()

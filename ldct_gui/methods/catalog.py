@@ -1,5 +1,6 @@
 """The one list of methods, best first."""
 
+from ldct_gui.core.scan import Case, Scan
 from ldct_gui.methods.classical import CGLS, FBP, SIRT
 from ldct_gui.methods.dual_domain import DUAL_DOMAIN
 from ldct_gui.methods.families import DIP, LATENT, PNP, SCORE, UNROLLED, VARIATIONAL
@@ -8,6 +9,7 @@ from ldct_gui.methods.method import Method
 from ldct_gui.methods.paper import SEMI_CNN, SUP_CNN, UNSUP_CNN
 from ldct_gui.methods.sparsity import TV
 from ldct_gui.methods.statistical import MAP_FC, PWLS
+from ldct_gui.physics.coverage import has_few_views, missing_degrees
 
 METHODS: tuple[Method, ...] = (
     DUAL_DOMAIN,
@@ -29,3 +31,15 @@ METHODS: tuple[Method, ...] = (
     SIRT,
     CGLS,
 )
+
+_LIMITED_DEGREES = 10
+
+
+def ranked_for(case: Case) -> list[Method]:
+    """The methods, best first. What FBP can't reconstruct needs one that fills in the gaps."""
+    best = None
+    if isinstance(case, Scan) and missing_degrees(case.geometry) > _LIMITED_DEGREES:
+        best = PNP
+    elif isinstance(case, Scan) and has_few_views(case.geometry):
+        best = UNROLLED
+    return sorted(METHODS, key=lambda method: method is not best)

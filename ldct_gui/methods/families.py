@@ -71,7 +71,7 @@ UNROLLED = learned(
 PNP = learned(
     name="pnp",
     title="Plug and play",
-    summary="Iterations with a trained denoiser as the prior. Suits any views; slow.",
+    summary="The best choice for missing angles: iterations with a trained denoiser. Slow.",
     kind=_denoiser,
 )
 
@@ -86,7 +86,7 @@ VARIATIONAL = learned(
 SCORE = learned(
     name="score",
     title="Score",
-    summary="Iterations that climb a learned density of images. Slow, and weaker than Unrolled.",
+    summary="Iterations that climb a learned density of images. Slower than Plug and play.",
     kind=_density,
 )
 
@@ -100,7 +100,7 @@ LATENT = learned(
 DIP = iterative(
     name="dip",
     title="Deep image prior",
-    summary="Fits an untrained network to each slice. Very slow, and no better than TV.",
+    summary="Fits an untrained network to each slice. Very slow, and weaker than TV.",
     solve=_dip,
     settings=DipSettings,
 )

@@ -11,7 +11,6 @@ from ldct_gui.core.model import Model
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Scan
 from ldct_gui.core.settings import ADVANCED
-from ldct_gui.core.slabs import slabs
 from ldct_gui.core.training import TrainingSettings
 from ldct_gui.methods.method import DeviceSettings, Method, Recipe
 from ldct_gui.methods.validity import ray_properties
@@ -73,6 +72,7 @@ def _reconstruct(
 
     from ldct_gui.learning.rays import measured
     from ldct_gui.learning.sinogram_net import SinogramNet, SinogramShape
+    from ldct_gui.learning.stacks import batches
     from ldct_gui.learning.weights import restored
     from ldct_gui.physics.tensors import fbp, pick_device
 
@@ -81,7 +81,7 @@ def _reconstruct(
 
     def images(slices: slice) -> np.ndarray:
         estimates = []
-        for one in slabs(slices.stop, 1, slices.start):
+        for one in batches(slices, device):
             progress.check()
             estimates.append(network.whole(*measured(scan.select(one), device)))
         return scan.calibrate(fbp(torch.cat(estimates), scan.geometry).cpu().numpy())

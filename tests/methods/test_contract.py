@@ -1,6 +1,7 @@
 """What every method promises."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -24,10 +25,10 @@ def run(request, tmp_path):
         pytest.skip(method.unavailable)
     model = None
     if method.training and not bundled_model(method.name):
-        model = train(
-            [SCAN], method.name, TrainingSettings(steps=2), out=tmp_path / "m.safetensors"
-        )
-    return lambda case, **options: enhance(case, method.name, model=model, **options)
+        brief = TrainingSettings(steps=2, learning_rate=1e-5)
+        model = train([SCAN], method.name, brief, out=tmp_path / "m.safetensors")
+    settings = method.settings(iterations=4) if method.name == "dip" else None
+    return partial(enhance, method=method.name, model=model, settings=settings)
 
 
 def test_it_keeps_ct_numbers_and_says_how_it_was_made(run):

@@ -98,6 +98,8 @@ def test_it_reports_and_stops_within_a_slice(method):
 def test_the_default_follows_the_views():
     assert default_method(FULL).name == "dual-domain"
     assert default_method(fewer(view_step=10)).name == "unrolled"
+    assert default_method(fewer(arc_degrees=140)).name == "pnp"
+    assert "only 24 views" in enhance(fewer(view_step=10)).warnings[0]
 
 
 @pytest.mark.parametrize("method", [name for name in FAMILIES if method_named(name).training])

@@ -83,9 +83,7 @@ def deep_image_prior(
             likelihood=Gaussian(variance.masked_fill(held_out, math.inf)),
         )
         best, lowest, waited = torch.zeros_like(kept.direct()), math.inf, 0
-        for number, images in enumerate(
-            estimates(kept, _Fit(_TV * weight), levels, start=best)
-        ):
+        for number, images in enumerate(estimates(kept, _Fit(_TV * weight), levels, start=best)):
             progress.report(Advance("Fitting", index + number / len(levels), len(data)))
             if number >= _FIRST_ROUNDS and (len(levels) - 1 - number) % _ROUNDS_PER_SCORE == 0:
                 misses = (measurement.operator.forward(images) - own).abs() / variance.sqrt()

@@ -19,6 +19,8 @@ from ldct_gui.solvers.measurement import Measurement
 LEVELS = (0.008, 0.25)
 """The range of noise that they are trained on, as shares of water."""
 
+_USUAL_WEIGHT = 0.5
+
 
 class DenoiserShape(Architecture, frozen=True):
     widths: Widths = (32, 48, 64)
@@ -50,7 +52,7 @@ class Denoising(LearnedPrior):
 
     def solve(self, measurement: Measurement, settings: Any, progress: Progress) -> Tensor:
         def prior(images: Tensor, level: float) -> Tensor:
-            told = float(np.clip(level * settings.weight**0.5, *LEVELS))
+            told = float(np.clip(level * (_USUAL_WEIGHT * settings.weight) ** 0.5, *LEVELS))
             return torch.cat([self(image, told) for image in images.split(1)])
 
         return alternate(measurement, prior, levels_for(measurement, settings.iterations), progress)

@@ -10,6 +10,7 @@ from torch import Tensor
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Scan
+from ldct_gui.core.stacks import new_stack, runs
 from ldct_gui.learning.devices import upload
 from ldct_gui.learning.shares import portion, whole_batch
 from ldct_gui.learning.sinogram_net import box_mean
@@ -66,7 +67,10 @@ def sharpened(images: Tensor, variance: float) -> Tensor:
 
 def _partner_images(scan: Scan) -> np.ndarray:
     partner = replace(scan, projections=np.asarray(scan.high_dose), values="line-integrals")
-    return fbp(partner.line_integrals(), scan.geometry) / np.float32(water_level(partner))
+    images, water = new_stack((len(scan), *[scan.geometry.image_size] * 2)), water_level(partner)
+    for run in runs(partner.projections):
+        images[run] = fbp(partner.select(run).line_integrals(), scan.geometry) / water
+    return images
 
 
 def uniform_for(patches: Tensor, low: float, high: float, rng: np.random.Generator) -> Tensor:

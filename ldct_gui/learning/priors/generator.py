@@ -1,5 +1,6 @@
 """A generator of images, patch by patch, and the search in its latent space (review, 2.4)."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -64,8 +65,12 @@ class Generator(LearnedPrior):
         return ((error / _TOLERANCE).square().sum() * 2 + rarity(latents)) / clean.numel()
 
     def solve(self, measurement: Measurement, settings: Any, progress: Progress) -> Tensor:
-        levels = levels_for(measurement, settings.iterations)
-        return alternate(measurement, LatentSearch(self, settings.weight), levels, progress)
+        search = cache(lambda index: LatentSearch(self, settings.weight))
+
+        def prior(images: Tensor, level: float) -> Tensor:
+            return torch.cat([search(i)(image, level) for i, image in enumerate(images.split(1))])
+
+        return alternate(measurement, prior, levels_for(measurement, settings.iterations), progress)
 
 
 class _Coder(nn.Module):
@@ -90,9 +95,12 @@ def _relief(mean: Tensor) -> Tensor:
 
 
 def rarity(latents: Tensor) -> Tensor:
-    """`-ln p(z)`: Cauchy's distribution for detail, and for each cell's relief."""
+    """`-ln p(z)`: a rounded Laplace distribution for detail, and for each cell's relief.
+
+    With heavier tails, the search would explain noise by bright specks.
+    """
     sparse = torch.cat([_relief(latents[:, :1]), latents[:, 1:]], dim=1)
-    return sparse.square().log1p().sum()
+    return (sparse.square() + 0.25).sqrt().sum()
 
 
 class LatentSearch:
