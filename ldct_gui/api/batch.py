@@ -131,7 +131,7 @@ def _open_record(out: Path, recipe: JsonValue) -> _Record:
     """What all ranks of all earlier runs have recorded, of outputs that are still there."""
     if not (paths := _records(out)):
         check_free(out)
-    newest = {}
+    newest: dict[str, tuple[str, tuple[str, tuple[int, ...]]]] = {}
     for path in paths:
         try:
             record = _Record.model_validate_json(path.read_bytes())

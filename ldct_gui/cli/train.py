@@ -26,7 +26,8 @@ def train(
     inputs
         Scans or image series. A folder means everything in it.
     method
-        dual-domain, unsup-cnn, semi-cnn or sup-cnn for scans; image-cnn or red-cnn for images.
+        dual-domain, unsup-cnn or semi-cnn for scans, and image-cnn for images. With high-dose
+        partners also sup-cnn, red-cnn, unrolled, pnp, variational, score or latent.
     out
         The new model, ending in .safetensors.
     resume

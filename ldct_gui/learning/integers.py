@@ -65,6 +65,6 @@ class IntegerConv:
         zero = self.target.zero if self.target else 0
         rest = self.bias, *self.layout, 1.0, zero, None if self.target else torch.float32
         if onto is not None:
-            summed = 1.0, zero, "sum", None, None, [], None
+            summed: tuple[object, ...] = 1.0, zero, "sum", None, None, [], None
             return _ONEDNN.qconv2d_pointwise.binary(*inputs, onto, *rest, *summed)
         return _ONEDNN.qconv_pointwise(*inputs, *rest, "none", [], "")

@@ -11,7 +11,11 @@ from ldct_gui.methods.framework import PriorSettings, iterative
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from ldct_gui.priors.prior import Prior
     from ldct_gui.solvers.measurement import Measurement
+
+_SINOGRAM_GAIN = 36
+"""Projections add up many pixels, so their wavelets need a higher threshold."""
 
 
 class TvSettings(PriorSettings):
@@ -28,11 +32,11 @@ def _solve(
     from ldct_gui.solvers.scans import in_the_sinogram
 
     weight = 8 * measurement.completeness**0.18 * settings.weight
-    prior = {
-        "gradient": lambda: TotalVariation(weight),
-        "wavelets": lambda: wavelet_sparsity(weight),
-        "sinogram": lambda: in_the_sinogram(wavelet_sparsity(weight), measurement),
-    }[settings.sparsity]()
+    prior: Prior = TotalVariation(weight)
+    if settings.sparsity == "wavelets":
+        prior = wavelet_sparsity(weight)
+    elif settings.sparsity == "sinogram":
+        prior = in_the_sinogram(wavelet_sparsity(_SINOGRAM_GAIN * weight), measurement)
     return alternate(measurement, prior, levels_for(measurement, settings.iterations), progress)
 
 

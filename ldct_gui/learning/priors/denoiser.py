@@ -46,7 +46,8 @@ class Denoising(LearnedPrior):
 
     def loss(self, examples: Examples, batch: int, rng: np.random.Generator) -> Tensor:
         clean = examples.draw(batch, PATCH, rng)
-        level = uniform_for(clean, *np.log(LEVELS), rng).exp()
+        low, high = np.log(LEVELS)
+        level = uniform_for(clean, low, high, rng).exp()
         error = self(clean + level * standard_normal(clean, rng), level) - clean
         return (error.square() / level).mean() * 100
 

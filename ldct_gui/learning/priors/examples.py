@@ -56,7 +56,8 @@ class Examples:
             centre = rng.choice(body) + rng.integers(4) if in_body else rng.integers(image.shape)
             top, left = np.clip(centre - side // 2, 0, len(image) - side)
             patch = image[top : top + side, left : left + side]
-            patches.append(np.rot90(patch.T if rng.random() < 0.5 else patch, rng.integers(4)))
+            patch = patch.T if rng.random() < 0.5 else patch
+            patches.append(np.rot90(patch, int(rng.integers(4))))
         return sharpened(upload(patches[own], self.device), FBP_BLUR)
 
 
