@@ -1,5 +1,6 @@
 """What all the HDF5 layouts need."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,42 @@ from ldct_gui.core.stacks import LazyArray
 from ldct_gui.io.reading import check_array, reading
 
 _MM_PER_UNIT = {"m": 1e3, "cm": 10.0, "mm": 1.0, "um": 1e-3, "µm": 1e-3, "micron": 1e-3, "nm": 1e-6}
+
+
+class NewFile(io.FileIO):
+    """A file for h5py to write, which keeps a failure for `check` and for the end of its `with`.
+
+    HDF5 must not see one: it would keep the file half closed, and crash the program later.
+    """
+
+    failure: OSError | None = None
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "w+")
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return memoryview(data).nbytes
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = error
+            return 0
+
+    def check(self) -> None:
+        if self.failure:
+            raise self.failure.with_traceback(None)
+
+    def __exit__(self, *details: Any) -> None:
+        super().__exit__(*details)
+        self.check()
 
 
 def text(value: Any) -> str:

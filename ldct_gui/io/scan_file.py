@@ -26,7 +26,7 @@ from ldct_gui.core.stacks import (
     release,
 )
 from ldct_gui.core.versions import check_version
-from ldct_gui.io.hdf5 import lazy, text
+from ldct_gui.io.hdf5 import NewFile, lazy, text
 from ldct_gui.io.reading import reading
 
 FORMAT_NAME = "ldct-scan"
@@ -78,9 +78,10 @@ class _Places(BaseModel):
 def write_scan(parts: Iterable[Scan], slices: int, path: Path) -> tuple[str, ...]:
     """Write a scan of `slices` slices that arrives a few at a time. Returns its warnings."""
     places, start, warnings = _Places(), 0, dict[str, None]()
-    with h5py.File(path, "w") as file:
+    with NewFile(path) as disk, h5py.File(disk, "w") as file:
         for part in parts:
             _write_arrays(file, part, start, slices)
+            disk.check()
             places.add(part)
             warnings.update(dict.fromkeys(part.warnings))
             facts, start = _Facts.model_validate(part, from_attributes=True), start + len(part)

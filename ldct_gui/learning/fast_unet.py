@@ -48,21 +48,17 @@ class FastUNet(UNet):
 
 @contextmanager
 def observed(network: nn.Module) -> Iterator[bool]:
-    """What runs inside sets the peaks of the network's `FastUNet`s. Yields whether it has any."""
-    seen: dict[nn.Module, Tensor] = {}
-
-    def note(reader: nn.Module, inputs: tuple[Tensor]) -> None:
-        peaks = inputs[0].abs().amax((0, 2, 3)).float()
-        seen[reader] = peaks.maximum(seen.get(reader, peaks))
-
+    """What runs inside raises the peaks of the network's `FastUNet`s. Yields whether it has any."""
     unets = [part for part in network.modules() if isinstance(part, FastUNet)]
     stored = {reader: peaks for unet in unets for reader, peaks in unet.peaks_by_reader().items()}
+
+    def note(reader: nn.Module, inputs: tuple[Tensor]) -> None:
+        stored[reader].clamp_(min=inputs[0].abs().amax((0, 2, 3)).float())
+
     with ExitStack() as hooks, torch.no_grad():
         for reader in stored:
             hooks.enter_context(reader.register_forward_pre_hook(note))
         yield bool(unets)
-        for reader, peaks in seen.items():
-            stored[reader].copy_(peaks)
 
 
 def _has_integers() -> bool:

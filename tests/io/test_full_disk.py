@@ -1,6 +1,7 @@
 import os
 import time
 
+import h5py
 import pytest
 
 from ldct_gui.api.enhancing import original
@@ -13,8 +14,6 @@ from tests.mishaps import files_in, full_disk
 SCAN = noisy_scan(paired=True, geometry=scanner(views=121, channels=97, size=67))
 
 
-@pytest.mark.qt_no_exception_capture
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize(
     "name", ["scan.h5", "scan.npy", "dicom", "a.npy", "a.tif", "a.nii", "a.nii.gz"]
 )
@@ -29,6 +28,18 @@ def test_a_disk_that_fills_at_any_point_leaves_what_was_there(tmp_path, name):
         with full_disk(room), pytest.raises(LdctError, match=r"^Could not write .* has room\.$"):
             save(case, path, overwrite=not is_folder)
         assert files_in(tmp_path) == before
+
+
+def test_a_full_disk_leaves_no_hdf5_file_half_closed(tmp_path):
+    """The library would crash on meeting it later."""
+    before = h5py.h5f.get_obj_count(types=h5py.h5f.OBJ_ALL)
+    for room in (0, 5000, 200_000):
+        with full_disk(room), pytest.raises(LdctError, match="Could not write"):
+            save(SCAN, tmp_path / "scan.h5")
+    assert h5py.h5f.get_obj_count(types=h5py.h5f.OBJ_ALL) <= before
+    with h5py.File(tmp_path / "other.h5", "w") as file:
+        file["old"] = 1
+        file.move("old", "new")
 
 
 def test_a_failure_names_the_output_and_not_its_scratch_folder(tmp_path):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from ldct_gui.api.catalog import METHODS, bundled_model, load_model, save_model
+from ldct_gui.api.catalog import METHODS, bundled_model, load_model, method_named, save_model
 from ldct_gui.api.enhancing import enhance, original
 from ldct_gui.api.training import checkpoint_path, has_checkpoint, train
 from ldct_gui.core.errors import Cancelled, LdctError
@@ -57,7 +57,7 @@ def test_one_sinogram_is_enough_to_learn_from(fit, method, steps):
 
 @pytest.mark.parametrize("method", TRAINABLE)
 def test_a_stopped_training_resumes_to_the_same_weights(fit, tmp_path, method):
-    cases = [PAIRED] if method in ("sup-cnn", "red-cnn") else [PAIRED, PLAIN]
+    cases = [PAIRED] if method_named(method).training.pairs == "all" else [PAIRED, PLAIN]
     with pytest.raises(Cancelled):
         fit(cases, method, 6, "resumed", progress=stopping_at(3))
     out = tmp_path / "resumed.safetensors"
@@ -113,12 +113,14 @@ def test_an_untrained_network_returns_its_input_and_says_so(fit):
     assert any("no better than its input" in warning for warning in result.warnings)
 
 
-def test_training_can_start_from_a_bundled_model(fit):
+def test_training_can_start_from_a_bundled_model(fit, monkeypatch):
+    monkeypatch.setenv("LDCT_FLOAT32", "1")
     first = bundled_model("dual-domain")
     settings = TrainingSettings(steps=2, batch_size=2, learning_rate=1e-9)
     model = fit([PLAIN], "dual-domain", settings=settings, start_from=first)
     np.testing.assert_allclose(enhance(PLAIN, model=model).values, enhance(PLAIN).values, atol=2)
     assert model.card.credits == first.card.credits != ""
+    assert (model.weights["image.peaks"] >= first.weights["image.peaks"]).all()
 
 
 def test_a_model_knows_its_patients_without_naming_them(fit, tmp_path):
