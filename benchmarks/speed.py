@@ -17,6 +17,7 @@ import numpy as np
 from cases import ldct
 
 from ldct_gui.api.demo import demo_images
+from ldct_gui.api.enhancing import enhance
 from ldct_gui.api.saving import save
 from ldct_gui.api.simulating import simulate
 from ldct_gui.api.training import train
@@ -48,9 +49,9 @@ def fastest(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def astra_seconds(name: str, scan: Scan) -> float:
+def astra_seconds(name: str, scan: Scan, iterations: int = 1) -> float:
     with algorithm(name, scan.geometry, scan.line_integrals()[0], 1.0) as (solver, *_):
-        return fastest(lambda: astra.algorithm.run(solver))
+        return fastest(lambda: astra.algorithm.run(solver, iterations), 2)
 
 
 def added_seconds(method: str, scan: Scan, folder: Path, *options: object) -> float:
@@ -94,6 +95,9 @@ def main() -> None:
     )
     row("ASTRA back-projection", back, back)
     row("FBP, one slice alone, in Python", fastest(lambda: fbp(rays[:1], scan.geometry)), back)
+    sirt, one = astra_seconds("SIRT", scan, 2), scan.select(slice(1))
+    row("ASTRA SIRT, two iterations", sirt, sirt)
+    row("tv, one slice alone, in Python", fastest(lambda: enhance(one, "tv"), 2), sirt)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         model = folder / "red-cnn.safetensors"

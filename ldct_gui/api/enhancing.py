@@ -7,6 +7,7 @@ from time import perf_counter
 import numpy as np
 
 from ldct_gui.api.catalog import check_input, default_method, method_named, model_for, settings_for
+from ldct_gui.core.allocator import keep_freed_memory
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.failures import is_out_of_memory
 from ldct_gui.core.model import Model
@@ -40,6 +41,7 @@ def enhance(
     Without a model, a learned method uses its bundled one. For `strength`, see `blend`.
     """
     _check_strength(strength)
+    keep_freed_memory()
     progress = progress or Progress()
     chosen = choose_method(case, method, model)
     model, settings = model_for(chosen, model), settings_for(chosen, settings)

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Scan
 from ldct_gui.core.volume import AIR_HU
-from ldct_gui.learning.fast_unet import FastUNet
 from ldct_gui.learning.pool import middle
 from ldct_gui.learning.rays import Measured, measured
 from ldct_gui.learning.sinogram_net import SinogramNet, SinogramShape, Widths, box_mean
@@ -20,8 +19,10 @@ from ldct_gui.learning.stacks import (
     closeness,
     neighbourhood,
     others,
+    side_by_side,
     soften,
 )
+from ldct_gui.learning.unet import UNet
 from ldct_gui.learning.weights import Architecture
 from ldct_gui.physics.fbp import fbp_plan, water_level
 from ldct_gui.physics.tensors import fbp
@@ -36,7 +37,7 @@ class DualNet(nn.Module):
     def __init__(self, shape: DualShape) -> None:
         super().__init__()
         self.sinogram = SinogramNet(SinogramShape(widths=shape.sinogram_widths))
-        self.image = FastUNet(4 * REACH + 5, shape.image_widths)
+        self.image = UNet(4 * REACH + 5, shape.image_widths)
 
     def refine(self, smooth: Tensor, rest: Tensor, near: Tensor) -> Tensor:
         """The image stage: the middle slices of (batch, neighbourhood, rows, columns) in HU.
@@ -103,26 +104,28 @@ def reconstructor(
     field = torch.from_numpy(fbp_plan(scan.geometry, "ramp", 1.0).field).to(device)
     ready: dict[int, Tensor] = {}
 
+    def prepare(run: slice) -> None:
+        part = scan.select(run)
+        _, planes = first_stage(network, part, measured(part, device), water, progress)
+        ready.update(enumerate(planes.unbind(1), run.start))
+
+    def finish(around: list[list[int]]) -> np.ndarray:
+        progress.check()
+        planes = torch.stack([ready[index] for indices in around for index in indices])
+        smooth, rest = planes.unflatten(0, (-1, 2 * REACH + 1)).unbind(2)
+        refined = network.refine(smooth, rest, near.expand(len(smooth)))
+        removed = middle(smooth) + middle(rest) - refined
+        refined.add_(box_mean(box_mean(box_mean(removed, 5), 5), 3), alpha=contrast)
+        return scan.calibrate(refined.sub_(AIR_HU).mul_(field).mul_(water / 1000).cpu().numpy())
+
     def images(slices: slice) -> np.ndarray:
         around = [neighbourhood(i, len(scan), scan.slice_mm) for i in range(len(scan))[slices]]
         needed = {index for indices in around for index in indices}
         for index in ready.keys() - needed:
             del ready[index]
         missing = sorted(needed - ready.keys()) or [0, -1]
-        for run in batches(slice(missing[0], missing[-1] + 1), device, 2):
-            part = scan.select(run)
-            _, planes = first_stage(network, part, measured(part, device), water, progress)
-            ready.update(enumerate(planes.unbind(1), run.start))
-        results = []
-        for batch in batches(slice(0, len(around)), device):
-            progress.check()
-            planes = torch.stack([ready[index] for indices in around[batch] for index in indices])
-            smooth, rest = planes.unflatten(0, (-1, 2 * REACH + 1)).unbind(2)
-            refined = network.refine(smooth, rest, near.expand(len(smooth)))
-            removed = middle(smooth) + middle(rest) - refined
-            coarse = box_mean(box_mean(box_mean(removed, 5), 5), 3)
-            results.append(refined.add_(coarse, alpha=contrast))
-        attenuation = torch.cat(results).sub_(AIR_HU).mul_(field * (water / 1000))
-        return scan.calibrate(attenuation.cpu().numpy())
+        side_by_side(prepare, batches(slice(missing[0], missing[-1] + 1), device, 2))
+        groups = [around[batch] for batch in batches(slice(0, len(around)), device)]
+        return np.concatenate(side_by_side(finish, groups))
 
     return images

@@ -10,10 +10,18 @@ from torch import Tensor, nn
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scale import HuScale
 from ldct_gui.core.volume import Volume
-from ldct_gui.learning.fast_unet import FastUNet
 from ldct_gui.learning.pool import middle
 from ldct_gui.learning.sinogram_net import Widths, box_mean
-from ldct_gui.learning.stacks import REACH, brightness, closeness, neighbourhood, others, soften
+from ldct_gui.learning.stacks import (
+    REACH,
+    brightness,
+    closeness,
+    neighbourhood,
+    others,
+    side_by_side,
+    soften,
+)
+from ldct_gui.learning.unet import UNet
 from ldct_gui.learning.weights import Architecture
 from ldct_gui.physics.texture import measure_texture
 
@@ -30,7 +38,7 @@ class ImageNet(nn.Module):
 
     def __init__(self, shape: ImageShape) -> None:
         super().__init__()
-        self.unet = FastUNet(2 * REACH + 7, shape.widths)
+        self.unet = UNet(2 * REACH + 7, shape.widths)
 
     def forward(self, stack: Tensor, facts: Tensor) -> Tensor:
         """The middle slices of (batch, neighbourhood, rows, columns), in HU.
@@ -81,4 +89,4 @@ def reconstructor(
         change = (network(*inputs)[0].cpu().numpy() - stack[REACH]) * (removed / scale.factor)
         return images.values[index] + change
 
-    return lambda slices: np.stack([denoised(index) for index in range(len(images))[slices]])
+    return lambda slices: np.stack(side_by_side(denoised, range(len(images))[slices]))

@@ -18,7 +18,6 @@ from ldct_gui.core.team import Team
 from ldct_gui.core.training import TrainingSettings
 from ldct_gui.learning import checkpoint
 from ldct_gui.learning.distributed import Replica
-from ldct_gui.learning.fast_unet import observed
 from ldct_gui.learning.shares import ShareGenerator
 from ldct_gui.learning.task import Score, Stage, Task
 from ldct_gui.learning.weights import set_weights, weights_of
@@ -28,7 +27,6 @@ _FINE_TUNING_PACE = 0.15
 _REPORT_SECONDS = 0.25
 _CHECKPOINT_SECONDS = 15.0
 _CURVE_POINTS = 200
-_OBSERVED_BATCHES = 24
 _SCORES_PER_STAGE = 20
 _PREVIEW_SHARE_OF_TIME = 0.03
 
@@ -126,16 +124,10 @@ class Training:
             if monotonic() - reported >= _REPORT_SECONDS:
                 self._look_up(stage)
                 reported = monotonic()
+        self.stage_step = 0
         if stage.score and best:
             set_weights(self.task.network, best[1])
             self._judge(stage.score, best[0])
-        shares = self.hooks.team.size * self.splits
-        with observed(self.task.network) as is_wanted:
-            for number in range(min(_OBSERVED_BATCHES, self.stage_step) * is_wanted):
-                for share in range(shares):
-                    rng = ShareGenerator(self.settings.seed, number, share, shares)
-                    stage.loss(self.stage_step - 1, rng)
-        self.stage_step = 0
 
     def _step(self, stage: Stage, through: float) -> torch.Tensor:
         while (loss := self._gradients(stage)) is None:

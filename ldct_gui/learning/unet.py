@@ -48,10 +48,6 @@ class UNet(nn.Module):
         if rows % multiple or columns % multiple:
             margins = 0, -columns % multiple, 0, -rows % multiple
             planes = tuple(pad(part, margins) for part in planes)
-        return pixel_shuffle(self.folded(planes).contiguous(), 2)[..., :rows, :columns].float()
-
-    def folded(self, planes: Sequence[Tensor]) -> Tensor:
-        """The output at half the resolution, with four planes for each."""
         precision = fast_precision(planes[0].device)
         inputs = torch.cat([part.to(precision) for part in planes], dim=1)
         with fast_arithmetic(inputs.device):
@@ -62,7 +58,8 @@ class UNet(nn.Module):
             features = skips.pop()
             for up, decoder in zip(self.ups[::-1], self.decoders[::-1], strict=True):
                 features = decoder(up(features).add_(skips.pop()))
-            return self.head(features)
+            folded = self.head(features)
+        return pixel_shuffle(folded.contiguous(), 2)[..., :rows, :columns].float()
 
 
 def fast_precision(device: torch.device) -> torch.dtype:

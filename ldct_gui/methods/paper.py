@@ -72,18 +72,19 @@ def _reconstruct(
 
     from ldct_gui.learning.rays import measured
     from ldct_gui.learning.sinogram_net import SinogramNet, SinogramShape
-    from ldct_gui.learning.stacks import batches
+    from ldct_gui.learning.stacks import batches, side_by_side
     from ldct_gui.learning.weights import restored
     from ldct_gui.physics.tensors import fbp, pick_device
 
     device = pick_device(settings.device)
     network = restored(model, SinogramShape, SinogramNet, device)
 
+    def restore(some: slice) -> torch.Tensor:
+        progress.check()
+        return network.whole(*measured(scan.select(some), device))
+
     def images(slices: slice) -> np.ndarray:
-        estimates = []
-        for one in batches(slices, device):
-            progress.check()
-            estimates.append(network.whole(*measured(scan.select(one), device)))
+        estimates = side_by_side(restore, batches(slices, device))
         return scan.calibrate(fbp(torch.cat(estimates), scan.geometry).cpu().numpy())
 
     return images

@@ -49,7 +49,9 @@ def rebin(layout: HelixLayout, slices: slice, progress: Progress) -> tuple[np.nd
 
     for views in progress.track(slabs(layout.views, _VIEWS_AT_A_TIME), "Rebinning"):
         on_all_cores(gather, range(views.start, views.stop))
-    on_all_cores(partial(_finish, layout), zip(table_mm, counts, photons, squares, strict=True))
+    on_all_cores(
+        partial(_finish, layout), list(zip(table_mm, counts, photons, squares, strict=True))
+    )
     return counts, photons
 
 

@@ -1,7 +1,8 @@
 """Sharing work between the cores."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import TypeVar
 
 import numba
@@ -11,11 +12,25 @@ R = TypeVar("R")
 
 CORES: int = numba.config.NUMBA_NUM_THREADS
 
+_own_cores = ContextVar("own_cores", default=CORES)
 
-def on_all_cores(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+
+def on_all_cores(
+    work: Callable[[T], R], items: Sequence[T], prepare: Callable[[int], None] | None = None
+) -> list[R]:
     """Map `work`, which should release the GIL, over the items.
 
     Plain threads, unlike numba's own threading layers, may be used from several callers at once.
+    Each gets a share of the cores, which it tells `prepare`, and which calls within it keep to.
     """
-    with ThreadPoolExecutor(CORES) as pool:
+    cores = _own_cores.get()
+    if (threads := min(cores, len(items))) <= 1:
+        return list(map(work, items))
+
+    def start() -> None:
+        _own_cores.set(cores // threads)
+        if prepare:
+            prepare(cores // threads)
+
+    with ThreadPoolExecutor(threads, initializer=start) as pool:
         return list(pool.map(work, items))

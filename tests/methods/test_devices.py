@@ -1,5 +1,6 @@
 """What a GPU needs of training and enhancing. Most of it can be shown on the CPU."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ from ldct_gui.learning import devices, rays
 from ldct_gui.learning.loop import Training
 from ldct_gui.learning.optimisers import Average
 from ldct_gui.learning.sinogram_net import SinogramNet
+from ldct_gui.learning.stacks import side_by_side
+from ldct_gui.physics.threads import CORES
 from tests.discs import noisy_scan, scanner
 
 PAIRED = noisy_scan(paired=True, patient="one")
@@ -218,3 +221,11 @@ def test_cuda_sees_no_synchronisation_in_a_step(fit, monkeypatch, method):
     watched = around_second_steps(monkeypatch, forbidding)
     fit(method, device="cuda")
     assert watched
+
+
+def test_slices_side_by_side_share_the_cores_and_leave_other_threads_theirs():
+    usual = torch.get_num_threads()
+    shares = side_by_side(lambda item: (item, torch.get_num_threads()), range(CORES))
+    assert shares == [(item, 1 if CORES > 1 else usual) for item in range(CORES)]
+    with ThreadPoolExecutor(1) as later:
+        assert later.submit(torch.get_num_threads).result() == usual == torch.get_num_threads()

@@ -113,14 +113,12 @@ def test_an_untrained_network_returns_its_input_and_says_so(fit):
     assert any("no better than its input" in warning for warning in result.warnings)
 
 
-def test_training_can_start_from_a_bundled_model(fit, monkeypatch):
-    monkeypatch.setenv("LDCT_FLOAT32", "1")
+def test_training_can_start_from_a_bundled_model(fit):
     first = bundled_model("dual-domain")
     settings = TrainingSettings(steps=2, batch_size=2, learning_rate=1e-9)
     model = fit([PLAIN], "dual-domain", settings=settings, start_from=first)
     np.testing.assert_allclose(enhance(PLAIN, model=model).values, enhance(PLAIN).values, atol=2)
     assert model.card.credits == first.card.credits != ""
-    assert (model.weights["image.peaks"] >= first.weights["image.peaks"]).all()
 
 
 def test_a_model_knows_its_patients_without_naming_them(fit, tmp_path):
