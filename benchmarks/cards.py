@@ -8,6 +8,7 @@ WORK is a folder that paper.py has filled. No patient of either may have been tr
 import argparse
 from pathlib import Path
 
+import families
 import quarter_dose
 from cases import DOSES_MAS, cell, score
 
@@ -25,7 +26,11 @@ def main() -> None:
     for method in METHODS:
         if not (model := bundled_model(method.name)):
             continue
-        if method.domain == "image":
+        if method.solve:
+            scans = families.held_out(arguments.work / "cases", "96 views", None)
+            psnr_db, ssim, _ = families.measure(scans, method.name)
+            figures = {"PSNR, 96 views (dB)": round(psnr_db, 2), "SSIM, 96 views": round(ssim, 4)}
+        elif method.domain == "image":
             figures = quarter_dose.measure([arguments.images], model)
         else:
             scores = {

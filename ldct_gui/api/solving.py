@@ -11,7 +11,7 @@ from ldct_gui.core.model import Model
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scale import matter_level
 from ldct_gui.core.settings import Settings
-from ldct_gui.learning.sinogram_net import box_mean
+from ldct_gui.learning.smoothing import box_mean, roughness_of
 from ldct_gui.physics.modalities import BlockSensing, CartesianMri, Emission
 from ldct_gui.physics.operators import Operator, Scaled, Tomography
 from ldct_gui.solvers.measurement import Gaussian, Likelihood, Measurement, Poisson
@@ -49,15 +49,16 @@ def solve(
     if nonnegative and data.is_complex():
         raise LdctError("Complex images can't be nonnegative. Leave that out.")
     measurement = Measurement(operator, data, likelihood, nonnegative)
-    unit = _typical_value(measurement)
-    scaled = replace(measurement, operator=Scaled(operator, unit))
+    direct = measurement.direct()
+    unit = _typical_value(direct, operator)
+    roughness = roughness_of(direct) / unit
+    scaled = replace(measurement, operator=Scaled(operator, unit), roughness=roughness)
     arguments = settings_for(chosen, settings), model_for(chosen, model), progress or Progress()
     return chosen.solve(scaled, *arguments) * unit
 
 
-def _typical_value(measurement: Measurement) -> float:
+def _typical_value(direct: Tensor, operator: Operator) -> float:
     """What priors take for 1: the level of a smooth image that gives data of the right size."""
-    direct = measurement.direct()
     smooth = box_mean(direct)
-    gain = measurement.operator.forward(direct).norm() / measurement.operator.forward(smooth).norm()
+    gain = operator.forward(direct).norm() / operator.forward(smooth).norm()
     return matter_level((smooth.abs() * gain.nan_to_num(1)).cpu().numpy())

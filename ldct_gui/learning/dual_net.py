@@ -11,7 +11,8 @@ from ldct_gui.core.scan import Scan
 from ldct_gui.core.volume import AIR_HU
 from ldct_gui.learning.pool import middle
 from ldct_gui.learning.rays import Measured, measured
-from ldct_gui.learning.sinogram_net import SinogramNet, SinogramShape, Widths, box_mean
+from ldct_gui.learning.sinogram_net import SinogramNet, SinogramShape, Widths
+from ldct_gui.learning.smoothing import box_mean
 from ldct_gui.learning.stacks import (
     REACH,
     batches,

@@ -24,7 +24,7 @@ from ldct_gui.learning.recorruption import (
     modelled_noise,
     split_view_noise,
 )
-from ldct_gui.learning.sinogram_net import box_mean
+from ldct_gui.learning.smoothing import box_mean
 from ldct_gui.learning.stacks import REACH
 from ldct_gui.learning.task import Stage, Task
 from ldct_gui.learning.weights import seeded

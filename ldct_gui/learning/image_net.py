@@ -11,7 +11,8 @@ from ldct_gui.core.progress import Progress
 from ldct_gui.core.scale import HuScale
 from ldct_gui.core.volume import Volume
 from ldct_gui.learning.pool import middle
-from ldct_gui.learning.sinogram_net import Widths, box_mean
+from ldct_gui.learning.sinogram_net import Widths
+from ldct_gui.learning.smoothing import box_mean
 from ldct_gui.learning.stacks import (
     REACH,
     brightness,

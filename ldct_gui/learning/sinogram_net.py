@@ -5,13 +5,13 @@ from typing import Annotated
 import torch
 from pydantic import Field
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
 from ldct_gui.learning.rays import Measured
+from ldct_gui.learning.smoothing import box_mean
 from ldct_gui.learning.stacks import batches, soften
 from ldct_gui.learning.unet import UNet
 from ldct_gui.learning.weights import Architecture
-from ldct_gui.physics.noise import NEIGHBOURHOOD, ray_variance
+from ldct_gui.physics.noise import ray_variance
 
 Widths = Annotated[
     tuple[Annotated[int, Field(ge=1, le=512)], ...], Field(min_length=1, max_length=5)
@@ -57,14 +57,3 @@ class SinogramNet(nn.Module):
                 estimate = self(counts[part], incident[part], electronic_variance)
                 result[batch, first : first + strip] = estimate[:, first - start :][:, :strip]
         return result
-
-
-def box_mean(planes: Tensor, side: int = NEIGHBOURHOOD) -> Tensor:
-    """The mean over a square around each element of (batch, rows, columns)."""
-    total = pad(planes[:, None], (side // 2,) * 4, mode="replicate")[:, 0]
-    for axis in (1, 2):
-        shifted = [total.narrow(axis, first, planes.shape[axis]) for first in range(side)]
-        total = shifted[0] + shifted[1]
-        for other in shifted[2:]:
-            total += other
-    return total.div_(side * side)

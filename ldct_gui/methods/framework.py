@@ -1,6 +1,7 @@
 """Making a CT method of a solver that works on any measurement."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Annotated, Any
@@ -29,7 +30,7 @@ class PriorSettings(DeviceSettings):
     """Relative to the usual weight; higher removes more noise, streaks and detail."""
 
     iterations: Annotated[int | None, ADVANCED] = Field(None, ge=1, le=10_000)
-    """Rounds of a step towards the data and one towards the prior; by default 12 to 70."""
+    """Rounds of a step towards the data and one towards the prior; by default 12 to 80."""
 
 
 def iterative(
@@ -90,20 +91,25 @@ def _properties(scan: Scan) -> dict[str, float]:
 def _reconstruct(
     solve: Solve, scan: Scan, settings: DeviceSettings, model: Model | None, progress: Progress
 ) -> Callable[[slice], np.ndarray]:
+    from ldct_gui.learning.smoothing import roughness_of
     from ldct_gui.physics.coverage import measured_field
     from ldct_gui.physics.fbp import water_level
     from ldct_gui.physics.tensors import pick_device
     from ldct_gui.solvers.scans import as_fbp_shows, enclosing_grid, measurement_of
 
     device, water, size = pick_device(settings.device), water_level(scan), scan.geometry.image_size
-    field = measured_field(scan.geometry)
+    field, middle = measured_field(scan.geometry), slice(len(scan) // 2, len(scan) // 2 + 1)
+    # One value for the scan, so that a slice doesn't depend on those that are solved with it.
+    sample = measurement_of(scan.select(middle), scan.geometry, water, device)
+    roughness = roughness_of(sample.direct())
 
     def images(slices: slice) -> np.ndarray:
         results, each = [], slabs(slices.stop, 1, slices.start)
         for grid, group in groupby(each, lambda one: enclosing_grid(scan.select(one))):
             run = list(group)
             part = scan.select(slice(run[0].start, run[-1].stop))
-            solved = solve(measurement_of(part, grid, water, device), settings, model, progress)
+            measurement = replace(measurement_of(part, grid, water, device), roughness=roughness)
+            solved = solve(measurement, settings, model, progress)
             inside = slice((grid.image_size - size) // 2, (grid.image_size + size) // 2)
             results.append(as_fbp_shows(solved.cpu().numpy(), grid)[:, inside, inside])
         return scan.calibrate(np.concatenate(results) * field * np.float32(water))

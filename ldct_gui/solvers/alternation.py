@@ -14,15 +14,20 @@ from ldct_gui.solvers.measurement import Consistency, Measurement
 _LEVEL = 0.028
 _ROUNDS = 12
 _FIRST_OVER_LAST = 2.5
+_WIDEST = 0.6
 
 
-def levels_for(
-    measurement: Measurement, rounds: int | None = None, width: float = 1.0
-) -> list[float]:
-    """Falling levels. The more is missing from the data, the wider the steps and the more."""
-    last = width * _LEVEL * measurement.completeness**-0.36
-    count = rounds or round(_ROUNDS * measurement.completeness**-0.45)
-    return np.geomspace(last, last * _FIRST_OVER_LAST, count)[::-1].tolist()
+def levels_for(measurement: Measurement, rounds: int | None = None) -> list[float]:
+    """Falling levels. The more is missing from the data, the wider the steps and the more.
+
+    They must also be wide enough to clear a rough start.
+    """
+    usual, roughness = _LEVEL * measurement.completeness**-0.36, measurement.roughness
+    last = max(usual, 0.35 * roughness)
+    first = max(_FIRST_OVER_LAST * last, min(3 * roughness, _WIDEST))
+    widening = np.clip(np.log(first / (_FIRST_OVER_LAST * usual)) - 0.6, 0, 1)
+    count = _ROUNDS * (measurement.completeness**-0.45 + widening)
+    return np.geomspace(last, first, rounds or round(count))[::-1].tolist()
 
 
 def estimates(

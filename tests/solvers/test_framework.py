@@ -114,6 +114,11 @@ def test_it_halves_the_squared_error_of_the_direct_image(name, method):
     assert gain_db(*measured(name), method) > 3
 
 
+@pytest.mark.parametrize("method", ["tv", "pnp"])
+def test_a_rough_start_gets_steps_wide_enough_to_clear_it(method):
+    assert gain_db(*measured("cs"), method) > 18
+
+
 @pytest.mark.parametrize("method", [method.name for method in METHODS if method.solve])
 def test_every_family_takes_complex_data(method):
     assert gain_db(*measured("coils"), method) > 1

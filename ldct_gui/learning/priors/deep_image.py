@@ -9,7 +9,7 @@ from torch import Tensor
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.progress import Advance, Progress
 from ldct_gui.learning.optimisers import muon_and_adam
-from ldct_gui.learning.sinogram_net import box_mean
+from ldct_gui.learning.smoothing import box_mean
 from ldct_gui.learning.unet import UNet
 from ldct_gui.learning.weights import seeded
 from ldct_gui.priors.total_variation import total_variation

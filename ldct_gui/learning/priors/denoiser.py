@@ -10,7 +10,8 @@ from ldct_gui.core.progress import Progress
 from ldct_gui.learning.priors.examples import PATCH, Examples, uniform_for
 from ldct_gui.learning.priors.learned import LearnedPrior
 from ldct_gui.learning.shares import standard_normal
-from ldct_gui.learning.sinogram_net import Widths, box_mean
+from ldct_gui.learning.sinogram_net import Widths
+from ldct_gui.learning.smoothing import box_mean
 from ldct_gui.learning.unet import UNet
 from ldct_gui.learning.weights import Architecture
 from ldct_gui.solvers.alternation import alternate, levels_for

@@ -13,7 +13,7 @@ from ldct_gui.core.scan import Scan
 from ldct_gui.core.stacks import new_stack, runs
 from ldct_gui.learning.devices import upload
 from ldct_gui.learning.shares import portion, whole_batch
-from ldct_gui.learning.sinogram_net import box_mean
+from ldct_gui.learning.smoothing import box_mean
 from ldct_gui.physics.coverage import completeness
 from ldct_gui.physics.fbp import fbp, water_level
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from ldct_gui.core.geometry import Geometry
 from ldct_gui.learning.priors.examples import Examples, uniform_for
 from ldct_gui.learning.shares import standard_normal
-from ldct_gui.learning.sinogram_net import box_mean
+from ldct_gui.learning.smoothing import box_mean
 from ldct_gui.physics.noise import NEIGHBOURHOOD, ray_variance
 from ldct_gui.physics.operators import Tomography
 from ldct_gui.solvers.measurement import Gaussian, Measurement
