@@ -1,15 +1,18 @@
 """Seconds per slice beside ASTRA and RED-CNN: 512 x 512 images from 1152 x 736 rays.
 
-    python benchmarks/speed.py
+    python benchmarks/speed.py [--rounds 3]
 
 A method's time is the added time of one more slice in `ldct enhance`, from a file of counts to a
 file of images. The scans are of the generated phantom; speed doesn't depend on what they show.
+Each round runs everything once, so that all meet the same load, and the fastest of each counts.
 """
 
+import argparse
 import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import astra
@@ -28,15 +31,15 @@ from ldct_gui.physics.astra_methods import algorithm
 from ldct_gui.physics.fbp import fbp
 from ldct_gui.physics.projector import Projector
 
-FEW = 4
+FEW = 2
 ADDED_SLICES = {
-    "fbp": 192,
+    "red-cnn": 10,
+    "dual-domain": 128,
+    "image-cnn": 256,
+    "unsup-cnn": 96,
+    "fbp": 256,
     "pwls": 96,
     "map-fc": 12,
-    "unsup-cnn": 64,
-    "dual-domain": 64,
-    "image-cnn": 96,
-    "red-cnn": 6,
 }
 
 
@@ -51,61 +54,66 @@ def fastest(work: Callable[[], object], repeats: int = 3) -> float:
 
 def astra_seconds(name: str, scan: Scan, iterations: int = 1) -> float:
     with algorithm(name, scan.geometry, scan.line_integrals()[0], 1.0) as (solver, *_):
-        return fastest(lambda: astra.algorithm.run(solver, iterations), 2)
+        return fastest(lambda: astra.algorithm.run(solver, iterations), 1)
 
 
-def added_seconds(method: str, scan: Scan, folder: Path, *options: object) -> float:
-    """Image methods are given images, and the others counts."""
-    totals = []
-    for count in (FEW, FEW + ADDED_SLICES[method]):
-        order = np.arange(count) % len(scan)
-        case = replace(
-            scan, projections=scan.projections[order], reference=None, high_dose=None, frame=None
-        )
-        source, out = folder / f"{method}-{count}.npy", folder / "out.npy"
-        if method in ("image-cnn", "red-cnn"):
-            case, source = case.volume(scan.reference[order]), source.with_suffix(".nii")
-        save(case, source)
+def command(method: str, count: int, scan: Scan, folder: Path) -> Callable[[], float]:
+    """A timed run of `ldct enhance`. Image methods are given images, and the others counts."""
+    order = np.arange(count) % len(scan)
+    case = replace(
+        scan, projections=scan.projections[order], reference=None, high_dose=None, frame=None
+    )
+    source, out = folder / f"{method}-{count}.npy", folder / "out.npy"
+    if method in ("image-cnn", "red-cnn"):
+        case, source = case.volume(scan.reference[order]), source.with_suffix(".nii")
+    save(case, source)
+    options = ("--model", folder / "red-cnn.safetensors") if method == "red-cnn" else ()
 
-        def run(source: Path = source, out: Path = out) -> None:
-            ldct("enhance", source, "--method", method, "--out", out, *options)
-            out.unlink()
+    def run() -> float:
+        out.unlink(missing_ok=True)
+        return ldct("enhance", source, "--method", method, "--out", out, *options)
 
-        totals.append(fastest(run, 2))
-        source.unlink()
-    return (totals[1] - totals[0]) / ADDED_SLICES[method]
+    return run
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    rounds = parser.parse_args().rounds
     scan = simulate(demo_images().select(slice(8)), SimulationSettings(paired=True))
-    rays, projector = scan.line_integrals(), Projector(scan.geometry)
+    rays, projector, one = scan.line_integrals(), Projector(scan.geometry), scan.select(slice(1))
     images = fbp(rays, scan.geometry)
-    back, forward = astra_seconds("BP", scan), astra_seconds("FP", scan)
-    print("| Work | ms per slice | Times faster than ASTRA | than red-cnn |\n|---|---|---|---|")
-
-    def row(name: str, seconds: float, peer: float, red: float | None = None) -> None:
-        other = f"{red / seconds:.1f}" if red else ""
-        print(f"| {name} | {1000 * seconds:.1f} | {peer / seconds:.1f} | {other} |", flush=True)
-
-    row("ASTRA forward projection", forward, forward)
-    row(
-        "Forward projection, a stack",
-        fastest(lambda: projector.forward(images)) / len(images),
-        forward,
+    forward, back, sirt = (
+        "ASTRA forward projection",
+        "ASTRA back-projection",
+        "ASTRA SIRT, 2 rounds",
     )
-    row("ASTRA back-projection", back, back)
-    row("FBP, one slice alone, in Python", fastest(lambda: fbp(rays[:1], scan.geometry)), back)
-    sirt, one = astra_seconds("SIRT", scan, 2), scan.select(slice(1))
-    row("ASTRA SIRT, two iterations", sirt, sirt)
-    row("tv, one slice alone, in Python", fastest(lambda: enhance(one, "tv"), 2), sirt)
+    timers: dict[object, Callable[[], float]] = {
+        forward: partial(astra_seconds, "FP", scan),
+        "Forward projection, a stack": lambda: fastest(lambda: projector.forward(images)) / 8,
+        sirt: partial(astra_seconds, "SIRT", scan, 2),
+        "tv, one slice": partial(fastest, lambda: enhance(one, "tv"), 1),
+        back: partial(astra_seconds, "BP", scan),
+        "FBP, one slice": partial(fastest, lambda: fbp(rays[:1], scan.geometry)),
+    }
+    names = list(timers)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        model = folder / "red-cnn.safetensors"
-        train([scan.select(slice(1))], "red-cnn", TrainingSettings(steps=2), out=model)
-        red = added_seconds("red-cnn", scan, folder, "--model", model)
-        row("red-cnn", red, back, red)
-        for method in list(ADDED_SLICES)[:-1]:
-            row(method, added_seconds(method, scan, folder), back, red)
+        train([one], "red-cnn", TrainingSettings(steps=2), out=folder / "red-cnn.safetensors")
+        for method, added in ADDED_SLICES.items():
+            for count in (FEW, FEW + added):
+                timers[method, count] = command(method, count, scan, folder)
+        times = np.array([[timer() for timer in timers.values()] for _ in range(rounds)])
+    seconds = dict(zip(timers, times.min(axis=0), strict=True))
+    for method, added in ADDED_SLICES.items():
+        seconds[method] = (seconds[method, FEW + added] - seconds[method, FEW]) / added
+    print("| Work | ms per slice | Times faster than ASTRA | than red-cnn |\n|---|---|---|---|")
+    for name in [*names, *ADDED_SLICES]:
+        if name in (forward, sirt, back):
+            peer = seconds[name]
+        own = seconds[name]
+        red = f"{seconds['red-cnn'] / own:.1f}" if name in ADDED_SLICES else ""
+        print(f"| {name} | {1000 * own:.1f} | {peer / own:.1f} | {red} |")
 
 
 if __name__ == "__main__":

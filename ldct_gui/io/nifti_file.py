@@ -23,6 +23,8 @@ _RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _MM_PER_UNIT = {"meter": 1e3, "micron": 1e-3}
 _ATTENUATION = b"ldct attenuation per mm"
 _DEFLATE_RATIO = 1032
+_BUFFER_VALUES = 2**19
+"""Small enough to stay in the cache on its way into the stack."""
 
 
 def list_nifti(path: Path) -> Series:
@@ -57,7 +59,8 @@ def list_nifti(path: Path) -> Series:
         stored = range(shape[0])[::order][as_slice(numbers)][::order]
         with reading(path):
             voxels = nibabel.load(path, keep_file_open=True).dataobj  # type: ignore[attr-defined]
-            for place, part in progress.track(pieces(stored, values[0].size), "Reading images"):
+            parts = pieces(stored, values[0].size, _BUFFER_VALUES)
+            for place, part in progress.track(parts, "Reading images"):
                 index = (slice(None), slice(None), part)[: len(sizes)]
                 values[::order][place] = voxels[index].T.reshape(-1, *shape[1:])
                 release()

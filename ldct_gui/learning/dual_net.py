@@ -9,20 +9,12 @@ from torch import Tensor, nn
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scan import Scan
 from ldct_gui.core.volume import AIR_HU
+from ldct_gui.learning.batches import batches, side_by_side
 from ldct_gui.learning.pool import middle
 from ldct_gui.learning.rays import Measured, measured
 from ldct_gui.learning.sinogram_net import SinogramNet, SinogramShape, Widths
 from ldct_gui.learning.smoothing import box_mean
-from ldct_gui.learning.stacks import (
-    REACH,
-    batches,
-    brightness,
-    closeness,
-    neighbourhood,
-    others,
-    side_by_side,
-    soften,
-)
+from ldct_gui.learning.stacks import REACH, brightness, closeness, neighbourhood, others, soften
 from ldct_gui.learning.unet import UNet
 from ldct_gui.learning.weights import Architecture
 from ldct_gui.physics.fbp import fbp_plan, water_level
@@ -102,7 +94,8 @@ def reconstructor(
     """
     device, water = next(network.parameters()).device, water_level(scan)
     near = torch.tensor([closeness(len(scan), scan.slice_mm)], device=device)
-    field = torch.from_numpy(fbp_plan(scan.geometry, "ramp", 1.0).field).to(device)
+    plan = fbp_plan(scan.geometry, "ramp", 1.0)
+    field, together = torch.from_numpy(plan.field).to(device), plan.projector.at_once // 2
     ready: dict[int, Tensor] = {}
 
     def prepare(run: slice) -> None:
@@ -125,7 +118,7 @@ def reconstructor(
         for index in ready.keys() - needed:
             del ready[index]
         missing = sorted(needed - ready.keys()) or [0, -1]
-        side_by_side(prepare, batches(slice(missing[0], missing[-1] + 1), device, 2))
+        side_by_side(prepare, batches(slice(missing[0], missing[-1] + 1), device, together))
         groups = [around[batch] for batch in batches(slice(0, len(around)), device)]
         return np.concatenate(side_by_side(finish, groups))
 

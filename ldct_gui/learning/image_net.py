@@ -10,18 +10,11 @@ from torch import Tensor, nn
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scale import HuScale
 from ldct_gui.core.volume import Volume
+from ldct_gui.learning.batches import side_by_side
 from ldct_gui.learning.pool import middle
 from ldct_gui.learning.sinogram_net import Widths
 from ldct_gui.learning.smoothing import box_mean
-from ldct_gui.learning.stacks import (
-    REACH,
-    brightness,
-    closeness,
-    neighbourhood,
-    others,
-    side_by_side,
-    soften,
-)
+from ldct_gui.learning.stacks import REACH, brightness, closeness, neighbourhood, others, soften
 from ldct_gui.learning.unet import UNet
 from ldct_gui.learning.weights import Architecture
 from ldct_gui.physics.texture import measure_texture

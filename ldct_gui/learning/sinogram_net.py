@@ -6,9 +6,10 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from ldct_gui.learning.batches import batches
 from ldct_gui.learning.rays import Measured
 from ldct_gui.learning.smoothing import box_mean
-from ldct_gui.learning.stacks import batches, soften
+from ldct_gui.learning.stacks import soften
 from ldct_gui.learning.unet import UNet
 from ldct_gui.learning.weights import Architecture
 from ldct_gui.physics.noise import ray_variance

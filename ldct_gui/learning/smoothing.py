@@ -1,5 +1,6 @@
 """Local means of stacks of planes."""
 
+import numpy as np
 from torch import Tensor
 from torch.nn.functional import pad
 
@@ -18,5 +19,6 @@ def box_mean(planes: Tensor, side: int = NEIGHBOURHOOD) -> Tensor:
 
 
 def roughness_of(images: Tensor) -> float:
-    """The RMS of the fine detail."""
-    return (images - box_mean(images)).abs().square().mean().sqrt().item()
+    """About the SD of the fine detail, from its upper quartile, so that edges hardly count."""
+    detail = (images - box_mean(images)).abs().cpu().numpy()
+    return float(np.quantile(detail[detail > 0], 0.75)) / 1.15 if detail.any() else 0.0

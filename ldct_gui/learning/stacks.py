@@ -1,13 +1,7 @@
 """What the image networks share: neighbouring slices and soft limits."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-
 import torch
 from torch import Tensor
-
-from ldct_gui.core.slabs import slabs
-from ldct_gui.physics.threads import R, T, on_all_cores
 
 REACH = 2
 """How many slices on each side the image networks look at."""
@@ -35,26 +29,6 @@ def closeness(count: int, slice_mm: float | None) -> float:
     if count < 2 or not slice_mm or abs(slice_mm) > _FARTHEST_NEIGHBOUR_MM:
         return 0.0
     return 2 / (1 + max(abs(slice_mm), 0.5))
-
-
-def batches(slices: slice, device: torch.device, on_cpu: int = 1) -> list[slice]:
-    """What a network gets at once: little enough for the processor's cache, or all for a GPU."""
-    size = on_cpu if device.type == "cpu" else max(slices.stop - slices.start, 1)
-    return slabs(slices.stop, size, slices.start)
-
-
-def side_by_side(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """A core for each of the `batches` is faster than all cores for each of a network's steps."""
-    usual = torch.get_num_threads()
-
-    def keep_to(cores: int) -> None:
-        torch.get_num_threads()  # A thread's first use of torch resets its number.
-        torch.set_num_threads(min(cores, usual))
-        # That also became the number of threads yet to start, which only another can set back.
-        with ThreadPoolExecutor(1) as other:
-            other.submit(torch.set_num_threads, usual)
-
-    return on_all_cores(work, items, keep_to)
 
 
 def others(stack: Tensor) -> Tensor:

@@ -18,8 +18,8 @@ METHODS: tuple[Method, ...] = (
     SUP_CNN,
     IMAGE_CNN,
     RED_CNN,
-    UNROLLED,
     PNP,
+    UNROLLED,
     VARIATIONAL,
     SCORE,
     TV,
@@ -37,9 +37,7 @@ _LIMITED_DEGREES = 10
 
 def ranked_for(case: Case) -> list[Method]:
     """The methods, best first. What FBP can't reconstruct needs one that fills in the gaps."""
-    best = None
-    if isinstance(case, Scan) and missing_degrees(case.geometry) > _LIMITED_DEGREES:
-        best = PNP
-    elif isinstance(case, Scan) and has_few_views(case.geometry):
-        best = UNROLLED
-    return sorted(METHODS, key=lambda method: method is not best)
+    has_gaps = isinstance(case, Scan) and (
+        missing_degrees(case.geometry) > _LIMITED_DEGREES or has_few_views(case.geometry)
+    )
+    return sorted(METHODS, key=lambda method: has_gaps and method is not PNP)

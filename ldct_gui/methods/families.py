@@ -63,7 +63,7 @@ def _dip(
 UNROLLED = learned(
     name="unrolled",
     title="Unrolled",
-    summary="The best choice for few views: iterations with a network, trained as a whole. Slow.",
+    summary="Iterations with a network, trained as a whole. Good for few views; slow.",
     kind=_unrolled,
     settings=DeviceSettings,
 )
@@ -71,7 +71,7 @@ UNROLLED = learned(
 PNP = learned(
     name="pnp",
     title="Plug and play",
-    summary="The best choice for missing angles: iterations with a trained denoiser. Slow.",
+    summary="The best choice for few views or a short arc: iterations with a denoiser. Slow.",
     kind=_denoiser,
 )
 

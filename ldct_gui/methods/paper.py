@@ -70,9 +70,9 @@ def _reconstruct(
 ) -> Callable[[slice], np.ndarray]:
     import torch
 
+    from ldct_gui.learning.batches import batches, side_by_side
     from ldct_gui.learning.rays import measured
     from ldct_gui.learning.sinogram_net import SinogramNet, SinogramShape
-    from ldct_gui.learning.stacks import batches, side_by_side
     from ldct_gui.learning.weights import restored
     from ldct_gui.physics.tensors import fbp, pick_device
 

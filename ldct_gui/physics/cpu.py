@@ -27,7 +27,7 @@ class CpuProjector:
     def __init__(self, geometry: Geometry) -> None:
         self.geometry = geometry
         self.turns, self.direction = quarter_turns(geometry)
-        self.views = geometry.views // self.turns
+        self.views, self.at_once = geometry.views // self.turns, LANES // self.turns
 
     @cached_property
     def rays(self) -> list[np.ndarray]:
@@ -107,8 +107,7 @@ class CpuProjector:
         return images
 
     def _batches(self, slices: int) -> Iterator[slice]:
-        step = LANES // self.turns
-        return (slice(first, first + step) for first in range(0, slices, step))
+        return (slice(first, first + self.at_once) for first in range(0, slices, self.at_once))
 
     def _unpack(self, packed: np.ndarray, images: np.ndarray) -> None:
         """Turn each lane back, and sum the lanes of each image."""

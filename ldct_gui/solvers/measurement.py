@@ -58,7 +58,7 @@ class Measurement:
     likelihood: Likelihood
     nonnegative: bool = False
     roughness: float = 0.0
-    """The RMS of a direct image's fine detail, which noise and aliasing raise."""
+    """The SD of a direct image's fine detail, which noise and aliasing raise."""
 
     def direct(self) -> Tensor:
         return self.operator.direct(self.data - self.likelihood.mean(torch.zeros_like(self.data)))

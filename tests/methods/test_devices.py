@@ -17,10 +17,10 @@ from ldct_gui.api.training import train
 from ldct_gui.core.errors import LdctError
 from ldct_gui.core.training import TrainingSettings
 from ldct_gui.learning import devices, rays
+from ldct_gui.learning.batches import side_by_side
 from ldct_gui.learning.loop import Training
 from ldct_gui.learning.optimisers import Average
 from ldct_gui.learning.sinogram_net import SinogramNet
-from ldct_gui.learning.stacks import side_by_side
 from ldct_gui.physics.threads import CORES
 from tests.discs import noisy_scan, scanner
 

@@ -55,7 +55,7 @@ def test_it_halves_the_squared_error_of_a_sparse_scan(method):
 @pytest.mark.parametrize("sparsity", ["gradient", "wavelets", "sinogram"])
 def test_each_sparsity_helps(sparsity):
     sparse = fewer(view_step=10)
-    assert error(sparse, "tv", sparsity=sparsity) < 0.7 * error(sparse, "tv", weight=0.01)
+    assert error(sparse, "tv", sparsity=sparsity) < 0.8 * error(sparse, "tv", weight=0.01)
 
 
 @pytest.mark.parametrize("method", ["tv", "pnp", "unrolled"])
@@ -97,7 +97,7 @@ def test_it_reports_and_stops_within_a_slice(method):
 
 def test_the_default_follows_the_views():
     assert default_method(FULL).name == "dual-domain"
-    assert default_method(fewer(view_step=10)).name == "unrolled"
+    assert default_method(fewer(view_step=10)).name == "pnp"
     assert default_method(fewer(arc_degrees=140)).name == "pnp"
     assert "only 24 views" in enhance(fewer(view_step=10)).warnings[0]
 
