@@ -88,11 +88,9 @@ def chosen(count: int, slices: slice) -> range:
     return numbers
 
 
-def pieces(
-    numbers: range, slice_values: int, most: int = _SLAB_VALUES
-) -> list[tuple[slice, slice]]:
+def pieces(numbers: range, slice_values: int, most: int | None = None) -> list[tuple[slice, slice]]:
     """Runs of slices that fit in memory: each one's place among `numbers`, and in the file."""
-    places = slabs(len(numbers), max(1, most // slice_values))
+    places = slabs(len(numbers), max(1, (most or _SLAB_VALUES) // slice_values))
     return [(place, as_slice(numbers[place])) for place in places]
 
 

@@ -21,4 +21,4 @@ def box_mean(planes: Tensor, side: int = NEIGHBOURHOOD) -> Tensor:
 def roughness_of(images: Tensor) -> float:
     """About the SD of the fine detail, from its upper quartile, so that edges hardly count."""
     detail = (images - box_mean(images)).abs().cpu().numpy()
-    return float(np.quantile(detail[detail > 0], 0.75)) / 1.15 if detail.any() else 0.0
+    return float(np.quantile(detail, 0.75)) / 1.15
