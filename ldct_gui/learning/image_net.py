@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.scale import HuScale
 from ldct_gui.core.volume import Volume
-from ldct_gui.learning.batches import side_by_side
+from ldct_gui.learning.batches import batches, side_by_side
 from ldct_gui.learning.pool import middle
 from ldct_gui.learning.sinogram_net import Widths
 from ldct_gui.learning.smoothing import box_mean
@@ -71,16 +71,15 @@ def reconstructor(
     device, scale = next(network.parameters()).device, HuScale(images)
     near = closeness(len(images), images.slice_mm)
 
-    def denoised(index: int) -> np.ndarray:
+    def denoised(batch: slice) -> np.ndarray:
         progress.check()
-        stack = scale.to_hu(images.values[neighbourhood(index, len(images), images.slice_mm)])
-        facts = noise_facts(stack, REACH, images.slice_mm if near else None)
-        removed = 1 - min(max(KEPT_NOISE, floor_hu / max(facts[0], 1e-6)), 1)
-        inputs = (
-            torch.tensor(x, dtype=torch.float32, device=device)[None]
-            for x in (stack, [*facts, near])
-        )
-        change = (network(*inputs)[0].cpu().numpy() - stack[REACH]) * (removed / scale.factor)
-        return images.values[index] + change
+        around = [neighbourhood(i, len(images), images.slice_mm) for i in range(len(images))[batch]]
+        stacks = scale.to_hu(images.values[np.array(around)])
+        spacing_mm = images.slice_mm if near else None
+        facts = np.array([[*noise_facts(one, REACH, spacing_mm), near] for one in stacks], "f4")
+        kept = np.clip(floor_hu / np.maximum(facts[:, :1, None], 1e-6), KEPT_NOISE, 1)
+        clean = network(*(torch.from_numpy(part).to(device) for part in (stacks, facts)))
+        change = (clean.cpu().numpy() - stacks[:, REACH]) * ((1 - kept) / scale.factor)
+        return images.values[batch] + change
 
-    return lambda slices: np.stack(side_by_side(denoised, range(len(images))[slices]))
+    return lambda slices: np.concatenate(side_by_side(denoised, batches(slices, device)))
