@@ -1,4 +1,4 @@
-"""How the window answers: stalls while training, Stop, closing, frame times and first slice.
+"""How the window answers: start-up, stalls while training, Stop, closing, frames, first slice.
 
     xvfb-run -a -s "-screen 0 1920x1080x24" python benchmarks/window.py [--scan PATH] [--series DIR]
 
@@ -8,6 +8,7 @@ Without paths it uses the demo scan, and the demo images repeated to 240 slices.
 import argparse
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 from dataclasses import replace
@@ -29,6 +30,11 @@ from ldct_gui.gui.training.setup import TRAINABLE
 
 TICK_MS = 5
 FRAMES = 100
+STARTS = {
+    "import torch": "import torch",
+    "The window is up and painted": "import ldct_gui.cli.app, ldct_gui.gui.app as gui\n"
+    "app, window = gui.start(); app.processEvents(); window.repaint()",
+}
 
 
 def wait(condition, timeout=600.0):
@@ -58,6 +64,17 @@ def wait_seconds(seconds):
 def show(name, seconds, target_ms=None):
     target = f"  (target {target_ms} ms)" if target_ms else ""
     print(f"{name:<58}{seconds * 1000:8.1f} ms{target}", flush=True)
+
+
+def starting():
+    """From a new process's start; medians of seven runs in turn."""
+    times = {name: [] for name in STARTS}
+    for name in list(STARTS) * 7:
+        code, began = f"{STARTS[name]}\nimport os; os._exit(0)", perf_counter()
+        subprocess.run([sys.executable, "-c", code], check=True)
+        times[name].append(perf_counter() - began)
+    for name, seconds in times.items():
+        show(name, statistics.median(seconds))
 
 
 def opening(window, series):
@@ -145,6 +162,7 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         os.environ["LDCT_HOME"] = home
+        starting()
         _app, window = start()
         window.resize(window.screen().size())
         wait(lambda: window.engine.idle)

@@ -18,6 +18,7 @@ hidden = [module.removesuffix(".__init__") for module in modules if "__main__" n
 for package in ("pydicom.pixels", "libjpeg", "openjpeg", "astra"):
     hidden += collect_submodules(package, filter=lambda name: "test" not in name)
 hidden += [f"matplotlib.backends.backend_{name}" for name in ("agg", "pdf")]
+hidden += ["qtawesome"]  # The window only reads its icon font.
 
 analysis = Analysis(
     [source / "__main__.py"],

@@ -44,6 +44,7 @@ def start() -> tuple[QApplication, MainWindow]:
     if window.screen().availableSize().width() < SMALL_SCREEN_PIXELS:
         window.setWindowState(Qt.WindowState.WindowMaximized)
     window.show()
+    app.processEvents()  # Painting loads plug-ins, which would have to wait for torch's libraries.
     share_the_interpreter()
     window.engine.start("Starting", map_torch, "training")
     return app, window

@@ -1,9 +1,12 @@
 """The dark reading-room look."""
 
+import json
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
-import qtawesome
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication
 
 from ldct_gui.core.folders import bundled
@@ -27,12 +30,27 @@ def colour(number: int) -> QColor:
 
 
 @cache
+def _glyphs() -> tuple[QFont, dict[str, str]]:
+    """qtawesome's font and its codes. Importing that package would delay the window by 0.2 s."""
+    folder = Path(str(getattr(find_spec("qtawesome"), "origin", ""))).parent / "fonts"
+    face, codes = (next(folder.glob(f"materialdesignicons6-*.{kind}")) for kind in ("ttf", "json"))
+    font = QFont(QFontDatabase.applicationFontFamilies(QFontDatabase.addApplicationFont(str(face))))
+    font.setPixelSize(56)
+    return font, json.loads(codes.read_bytes())
+
+
+@cache
 def icon(name: str, tint: str = TEXT) -> QIcon:
-    """A Material Design icon. It is drawn once, not in Python at every repaint."""
-    glyph, drawn = qtawesome.icon(f"mdi6.{name}", color=tint, color_disabled=DISABLED), QIcon()
-    for mode in (QIcon.Mode.Normal, QIcon.Mode.Disabled):
-        drawn.addPixmap(glyph.pixmap(64, 64, mode), mode)
-    drawn.addPixmap(drawn.pixmap(64, 64), QIcon.Mode.Selected)
+    """A Material Design icon."""
+    (font, codes), drawn, mode = _glyphs(), QIcon(), QIcon.Mode
+    for state, shade in {mode.Normal: tint, mode.Selected: tint, mode.Disabled: DISABLED}.items():
+        pixmap = QPixmap(64, 64)
+        pixmap.fill(Qt.GlobalColor.transparent)
+        with QPainter(pixmap) as painter:
+            painter.setFont(font)
+            painter.setPen(QColor(shade))
+            painter.drawText(pixmap.rect(), Qt.AlignmentFlag.AlignCenter, chr(int(codes[name], 16)))
+        drawn.addPixmap(pixmap, state)
     return drawn
 
 
