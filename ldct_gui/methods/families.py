@@ -100,7 +100,7 @@ LATENT = learned(
 DIP = iterative(
     name="dip",
     title="Deep image prior",
-    summary="Fits an untrained network to each slice. Very slow, and weaker than TV.",
+    summary="Fits an untrained network to each slice. Very slow, unstable, and weaker than TV.",
     solve=_dip,
     settings=DipSettings,
 )
