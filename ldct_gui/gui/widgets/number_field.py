@@ -2,6 +2,7 @@
 
 import math
 import re
+from decimal import Decimal
 
 from PySide6.QtWidgets import QLineEdit
 
@@ -39,7 +40,7 @@ class NumberField(QLineEdit):
             number = math.nan
         if not math.isfinite(number) or (self._integer and not number.is_integer()):
             raise LdctError(f'"{text}" is not a {"whole " * self._integer}number.')
-        return int(number) if self._integer else number
+        return int(Decimal(text.replace(",", "."))) if self._integer else number
 
     def value_or(self, fallback: float) -> float:
         """For live controls, which go back to their last value when the text is no number."""
