@@ -1,5 +1,7 @@
 """Several processes: their connection, and the mean of their gradients."""
 
+import gc
+import importlib
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -25,10 +27,14 @@ def connected() -> Iterator[Team]:
     """
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+    # A group that lives until Python ends may abort the process. This module, which optimisers
+    # import, would keep it in its default arguments.
+    importlib.import_module("torch.distributed.nn")
     distributed.init_process_group("gloo", timeout=_PATIENCE)
     try:
         yield Team(rank=distributed.get_rank(), size=distributed.get_world_size(), exchange=_gather)
     finally:
+        gc.collect()
         distributed.destroy_process_group()
 
 
