@@ -45,11 +45,10 @@ class UNet(nn.Module):
     def forward(self, *planes: Tensor) -> Tensor:
         rows, columns = planes[0].shape[-2:]
         multiple = 2 ** len(self.encoders)
-        if rows % multiple or columns % multiple:
-            margins = 0, -columns % multiple, 0, -rows % multiple
-            planes = tuple(pad(part, margins) for part in planes)
         precision = fast_precision(planes[0].device)
         inputs = torch.cat([part.to(precision) for part in planes], dim=1)
+        if rows % multiple or columns % multiple:
+            inputs = pad(inputs, (0, -columns % multiple, 0, -rows % multiple))
         with fast_arithmetic(inputs.device):
             features = self.stem(inputs.contiguous(memory_format=torch.channels_last))
             skips = [self.encoders[0](features)]

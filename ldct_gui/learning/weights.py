@@ -74,4 +74,4 @@ def _restored(
     except ValidationError:
         raise LdctError("The model's card describes no network that this version knows.") from None
     set_weights(network, model.weights)
-    return placed(network, device).requires_grad_(False).eval()
+    return placed(network, device).requires_grad_(False)
