@@ -13,7 +13,9 @@ pytestmark = pytest.mark.usefixtures("themed")
 
 
 def test_small_large_and_long_numbers_survive():
-    settings = TrainingSettings(learning_rate=1.2345678e-7, minutes=570, seed=7, steps=2**53 + 1)
+    settings = TrainingSettings(
+        learning_rate=1.2345678e-7, minutes=570, seed=2**32 - 1, steps=2**53 + 1
+    )
     assert SettingsForm(settings).value() == settings
 
 

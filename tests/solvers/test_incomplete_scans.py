@@ -52,10 +52,12 @@ def test_it_halves_the_squared_error_of_a_sparse_scan(method):
     assert error(sparse, method) < error(sparse, "fbp", window="hann") / 2
 
 
-@pytest.mark.parametrize("sparsity", ["gradient", "wavelets", "sinogram"])
-def test_each_sparsity_helps(sparsity):
+@pytest.mark.parametrize(
+    ("sparsity", "share"), [("gradient", 0.7), ("wavelets", 0.7), ("sinogram", 0.8)]
+)
+def test_each_sparsity_helps(sparsity, share):
     sparse = fewer(view_step=10)
-    assert error(sparse, "tv", sparsity=sparsity) < 0.8 * error(sparse, "tv", weight=0.01)
+    assert error(sparse, "tv", sparsity=sparsity) < share * error(sparse, "tv", weight=0.01)
 
 
 @pytest.mark.parametrize("method", ["tv", "pnp", "unrolled"])
