@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import grid_sample, pad
+from torch.nn.functional import embedding_bag, grid_sample, pad
 
 from ldct_gui.core.geometry import Geometry
-from ldct_gui.physics.rays import locate, pixel_positions, trace
-from ldct_gui.runtime.devices import fitting
+from ldct_gui.physics.rays import locate, pixel_positions, quarter_turns, trace
+from ldct_gui.runtime.devices import fitting, upload
 from ldct_gui.runtime.slabs import slabs
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 2**21, 2**26
@@ -41,25 +42,39 @@ def adjoint(sinograms: Tensor, geometry: Geometry) -> Tensor:
 
 
 def backproject(filtered: Tensor, geometry: Geometry) -> Tensor:
-    """FBP's weighted back-projection. Pixels outside the measured field are not meaningful."""
-    size, rows = geometry.image_size, filtered.transpose(0, 1)[:, :, None]
-    x, cos, sin = _grid_and_views(geometry, filtered.device)
-    convergence = geometry.convergence_per_mm * geometry.axis_pitch_mm
-    images = filtered.new_zeros(len(filtered), size, size)
-    for views in _few_views(geometry, len(filtered) * size * size, filtered.device):
-        arc = geometry.beam == "fan-arc"
-        u, weight = locate(x, -x[:, None], cos[views], sin[views], convergence, arc)
-        across = (u + geometry.detector_offset_channels).mul_(2 / geometry.channels).nan_to_num_(2)
-        places = pad(across.clamp_(-2, 2)[..., None], (0, 1))
-        images += grid_sample(rows[views], places, align_corners=False).mul_(weight[:, None]).sum(0)
-    return images
+    """FBP's weighted back-projection. Pixels outside the measured field are not meaningful.
+
+    A pixel is a weighted sum of rows of a table that has a row for each ray, which `embedding_bag`
+    adds up without storing the terms. All slices and quarter turns share the weights, as columns.
+    """
+    size, channels = geometry.image_size, geometry.channels
+    turns, direction, x, cos, sin, firsts = _grid_and_views(geometry, filtered.device)
+    table = pad(filtered, (1, 2)).reshape(len(filtered) * turns, -1).T.contiguous()
+    convergence, arc = (
+        geometry.convergence_per_mm * geometry.axis_pitch_mm,
+        geometry.beam == "fan-arc",
+    )
+    lanes = filtered.new_empty(size, size, len(filtered), turns)
+    for rows in _chunks(size, size * len(cos), filtered.device):
+        u, weight = locate(x[:, None], -x[rows, None, None], cos, sin, convergence, arc)
+        at = u.add_(geometry.axis_channel + 1).nan_to_num_(0).clamp_(0, channels + 1).flatten(0, 1)
+        rays, weight = at.int().add_(firsts), weight.flatten(0, 1)
+        right = at.frac_().mul_(weight)
+        sums = embedding_bag(rays, table[1:], mode="sum", per_sample_weights=right)
+        sums += embedding_bag(rays, table, mode="sum", per_sample_weights=weight.sub_(right))
+        lanes[rows] = sums.view_as(lanes[rows])
+    turned = enumerate(lanes.permute(3, 2, 0, 1))
+    return torch.stack([part.rot90(k * direction, (1, 2)) for k, part in turned]).sum(0)
 
 
 @lru_cache(maxsize=4)
-def _grid_and_views(geometry: Geometry, device: torch.device) -> list[Tensor]:
-    angles = np.array(geometry.angles_rad)[:, None, None]
+def _grid_and_views(geometry: Geometry, device: torch.device) -> tuple[Any, ...]:
+    """`quarter_turns`, the pixels' places, and the cosine, sine and first row of each view."""
+    turns, direction = quarter_turns(geometry)
+    angles = np.array(geometry.angles_rad[: geometry.views // turns])
     parts = pixel_positions(geometry), np.cos(angles), np.sin(angles)
-    return [torch.tensor(part, dtype=torch.float32, device=device) for part in parts]
+    firsts = upload(np.arange(len(angles)) * (geometry.channels + 3), device, torch.int32)
+    return turns, direction, *(upload(part, device) for part in parts), firsts
 
 
 @lru_cache(maxsize=4)
@@ -72,9 +87,9 @@ def _rays(geometry: Geometry, device: torch.device) -> list[Tensor]:
     return [torch.from_numpy(part.astype(np.float32, order="C")).to(device) for part in parts]
 
 
-def _few_views(geometry: Geometry, samples_per_view: int, device: torch.device) -> list[slice]:
+def _chunks(count: int, samples_each: int, device: torch.device) -> list[slice]:
     samples = max(fitting(device, _FREE_BYTES_PER_SAMPLE, _MOST_SAMPLES), _FEWEST_SAMPLES)
-    return slabs(geometry.views, max(samples // samples_per_view, 1))
+    return slabs(count, max(samples // samples_each, 1))
 
 
 def _ray_samples(geometry: Geometry, stack: Tensor) -> Iterator[tuple[slice, Tensor]]:
@@ -82,6 +97,6 @@ def _ray_samples(geometry: Geometry, stack: Tensor) -> Iterator[tuple[slice, Ten
     size, channels = geometry.image_size, geometry.channels
     first, step, _ = _rays(geometry, stack.device)
     numbers = torch.arange(size, dtype=torch.float32, device=stack.device)[:, None]
-    for views in _few_views(geometry, len(stack) * channels * size, stack.device):
+    for views in _chunks(geometry.views, len(stack) * channels * size, stack.device):
         rays = slice(views.start * channels, views.stop * channels)
         yield rays, torch.addcmul(first[rays], step[rays], numbers)[None]

@@ -86,9 +86,10 @@ def test_unmeasured_corners_are_air():
 
 
 @pytest.mark.parametrize("beam", BEAMS)
-def test_torch_gives_the_same_images(beam, device):
-    geometry = scanner(beam, views=120, offset=-2.25, size=65)
-    rays = line_integrals(geometry, BODY)
+@pytest.mark.parametrize(("views", "span"), [(120, 360), (120, -360), (122, -180), (121, 360)])
+def test_torch_gives_the_same_images(beam, views, span, device):
+    geometry = scanner(beam, views=views, span=span, offset=-2.25, size=65)
+    rays = np.concatenate([line_integrals(geometry, discs) for discs in (BODY, BODY[:2])])
     result = torch_fbp(torch.tensor(rays, device=device), geometry, "cosine", 0.9).cpu().numpy()
     np.testing.assert_allclose(hu(result), hu(fbp(rays, geometry, "cosine", 0.9)), atol=0.5)
 
