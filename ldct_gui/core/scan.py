@@ -187,14 +187,17 @@ class Scan:
     ) -> np.ndarray:
         """A copy of those of some rays, without reading the rest."""
         check_unchanged(self.projections)
-        stored = self.projections[rows, views][..., channels].astype(np.float32)
+        part = self.projections[rows, views][..., channels]
+        stored = part.astype(np.float32, copy=np.may_share_memory(part, self.projections))
         if self.values == "line-integrals":
             return stored
-        incident = self.noise()[0]
-        if incident.size > 1:
-            incident = np.broadcast_to(incident, self.projections.shape)[rows, views][..., channels]
-        np.maximum(stored, np.float32(FLOOR_PHOTONS), out=stored)
-        np.divide(incident if incident.size > 1 else incident.item(), stored, out=stored)
+        photons = self.noise()[0]
+        incident = (
+            np.broadcast_to(photons, self.projections.shape)[rows, views][..., channels]
+            if photons.size > 1
+            else photons.item()
+        )
+        np.divide(incident, np.maximum(stored, np.float32(FLOOR_PHOTONS), out=stored), out=stored)
         return np.log(stored, out=stored)
 
     def _stored(self) -> np.ndarray:

@@ -23,7 +23,7 @@ _WIDE = 4
 """So many groups of lanes take two thirds of the time for each, in FBP."""
 
 _WIDE_VALUES = 2**26
-"""The most that its working arrays may then hold."""
+"""The most that its filtered rows may then hold."""
 
 _VIEWS_PER_TASK = 8
 _ROWS_PER_TASK = 16
@@ -75,24 +75,26 @@ class CpuProjector:
             sums[:, : len(lanes)] = lanes.T
             planes = aligned(2, size, size + 3)
             parallel_map(partial(spread, planes), range(0, size, _ROWS_PER_TASK))
-            self._unpack(planes[1, :, 1:-2] + planes[0, :, 1:-2].swapaxes(0, 1), images[batch])
+            packed = planes[1, :, 1:-2] + planes[0, :, 1:-2].swapaxes(0, 1)
+            unpack = partial(kernels.unpack, packed, self.turns, self.direction, images[batch])
+            parallel_map(unpack, range(0, size, kernels.TILE))
         return images
 
-    def backproject(self, slices: int, filtered_rows: Rows) -> np.ndarray:
-        """FBP's back-projection. Rows are asked for a few at a time, and used from the cache."""
+    def backproject(self, slices: int, filtered_rows: Rows, field: np.ndarray) -> np.ndarray:
+        """FBP's back-projection within a round `field`, with zeros outside it.
+
+        Rows are asked for a few at a time, and used from the cache.
+        """
         geometry, size = self.geometry, self.geometry.image_size
-        images = np.empty((slices, size, size), np.float32)
+        images = np.zeros((slices, size, size), np.float32)
         angles = np.array(geometry.angles_rad[: self.views])
-        constants = (
-            np.cos(angles).astype(np.float32),
-            np.sin(angles).astype(np.float32),
-            pixel_positions(geometry),
+        detector = (
             np.float32(geometry.axis_channel + 1),
             np.float32(geometry.convergence_per_mm * geometry.axis_pitch_mm),
             geometry.beam == "fan-arc",
-            geometry.field_radius_mm / geometry.axis_pitch_mm,
         )
-
+        cos, sin = np.cos(angles).astype(np.float32), np.sin(angles).astype(np.float32)
+        constants = cos, sin, detector, pixel_positions(geometry), field, self.turns, self.direction
         by_turn = np.arange(geometry.views).reshape(self.turns, -1)
 
         def pack(batch: slice, filtered: np.ndarray, first: int) -> None:
@@ -101,24 +103,23 @@ class CpuProjector:
             lanes = rows.reshape(-1, views.shape[1], geometry.channels)
             kernels.interleave(lanes, 1, filtered[first:])
 
-        # An odd width keeps the rows of a tile in different cache sets.
-        shapes = (self.views, geometry.channels + 3), (size, size | 1)
-        can_widen = sum(map(math.prod, shapes)) * LANES * _WIDE <= _WIDE_VALUES
+        def add(batch: slice, filtered: np.ndarray, top: int) -> None:
+            groups = filtered.shape[-1] // LANES
+            sums = aligned(4, kernels.TILE**2, groups).reshape(4, kernels.TILE**2, -1)
+            kernels.backproject(filtered, *constants, (0,) * groups, sums, top, images[batch])
+
+        shape = self.views, geometry.channels + 3
+        can_widen = math.prod(shape) * LANES * _WIDE <= _WIDE_VALUES
+        # The longest rows of tiles go first, so that the cores finish together.
+        tops = range(0, (size + 1) // 2, kernels.TILE)[::-1]
         done = 0
         while done < slices:
             groups = _WIDE if can_widen and slices - done > self.at_once * _WIDE // 2 else 1
             batch = slice(done, done := min(done + groups * self.at_once, slices))
-            filtered, packed = (aligned(*shape, groups).reshape(*shape, -1) for shape in shapes)
+            filtered = aligned(*shape, groups).reshape(*shape, -1)
             parallel_map(partial(pack, batch, filtered), range(0, self.views, _VIEWS_PER_TASK))
-            add = partial(kernels.backproject, filtered, *constants, (0,) * groups, image=packed)
-            parallel_map(add, range(0, size, kernels.TILE))
-            self._unpack(packed, images[batch])
+            parallel_map(partial(add, batch, filtered), tops)
         return images
 
     def _batches(self, slices: int) -> Iterator[slice]:
         return (slice(first, first + self.at_once) for first in range(0, slices, self.at_once))
-
-    def _unpack(self, packed: np.ndarray, images: np.ndarray) -> None:
-        """Turn each lane back, and sum the lanes of each image."""
-        unpack = partial(kernels.unpack, packed, self.turns, self.direction, images=images)
-        parallel_map(unpack, range(0, len(packed), kernels.TILE))

@@ -28,7 +28,8 @@ def fbp(
     stack = as_rays(line_integrals, geometry)
 
     def rays_at(rows: slice, views: slice | np.ndarray) -> np.ndarray:
-        return stack[rows, views].copy()
+        part = stack[rows, views]
+        return part.copy() if np.may_share_memory(part, stack) else part
 
     if geometry.cone:
         from ldct_gui.physics.cone.fdk import fdk
@@ -48,9 +49,7 @@ def fbp_of(
         rows *= plan.weights[views]
         return plan.filter(rows, plan.response, scipy.fft)
 
-    images = plan.projector.backproject(slices, filtered_rows)
-    np.copyto(images, 0, where=~plan.field)
-    return images
+    return plan.projector.backproject(slices, filtered_rows, plan.field)
 
 
 def water_level(scan: Scan) -> float:

@@ -25,64 +25,88 @@ def backproject(
     filtered: np.ndarray,
     cos: np.ndarray,
     sin: np.ndarray,
+    detector: tuple[np.float32, np.float32, bool],
     positions: np.ndarray,
-    axis_channel: np.float32,
-    convergence: np.float32,
-    arc: bool,
-    radius: float,
+    field: np.ndarray,
+    turns: int,
+    direction: int,
     groups: tuple[int, ...],
+    sums: np.ndarray,
     top: int,
-    image: np.ndarray,
+    images: np.ndarray,
 ) -> None:
-    """Add FBP's weighted back-projection to the row of tiles that starts at row `top`.
+    """FBP's weighted back-projection, in a row of tiles of the images' first quadrant.
 
-    `filtered` is (views, channels, lanes) with zeros in its first channel and its last two.
-    Tiles beyond `radius` are skipped. The lanes are `LANES` for each item of `groups`.
+    It also does the three rows that this one becomes when turned by right angles, since the lanes
+    of an image are turned so (see `unpack`). Pixels outside the `field` stay as they are.
+    `filtered` is (views, channels, lanes) with zeros in its first channel and its last two, and
+    `sums` is room for (4, pixels of a tile, lanes). There are `LANES` for each item of `groups`.
     """
+    size = len(positions)
+    half = (size + 1) // 2
+    for first in range(0, half, TILE):
+        rows, columns = np.nonzero(
+            field[top : min(top + TILE, half), first : min(first + TILE, half)]
+        )
+        if not len(rows):
+            continue
+        rows, columns, sums[:] = rows + top, columns + first, 0
+        for quadrant in range(4):
+            x, y = positions[columns], -positions[rows]
+            _add_views(filtered, cos, sin, detector, x, y, groups, sums[quadrant])
+            rows, columns = columns, size - 1 - rows
+        for quadrant in range(4):
+            # Of an odd size, two threads make the middle row. So each pixel is set in one write.
+            for pixel in range(len(rows)):
+                for i in range(len(images)):
+                    total = np.float32(0)
+                    for k in range(turns):
+                        total += sums[(quadrant + k * direction) & 3, pixel, turns * i + k]
+                    images[i, np.uintp(rows[pixel]), np.uintp(columns[pixel])] = total
+            rows, columns = columns, size - 1 - rows
+
+
+@compiled
+def _add_views(
+    filtered: np.ndarray,
+    cos: np.ndarray,
+    sin: np.ndarray,
+    detector: tuple[np.float32, np.float32, bool],
+    x: np.ndarray,
+    y: np.ndarray,
+    groups: tuple[int, ...],
+    sums: np.ndarray,
+) -> None:
     views, channels, _ = filtered.shape
-    size, pixels = len(positions), TILE * TILE
-    x, y = np.empty(pixels, np.float32), np.empty(pixels, np.float32)
+    axis_channel, convergence, arc = detector
     # The spare cache line keeps the views' rows in different cache sets.
-    index = np.empty((VIEWS_AT_ONCE, pixels + 16), np.uint32)
-    left = np.empty((VIEWS_AT_ONCE, pixels + 16), np.float32)
+    index = np.empty((VIEWS_AT_ONCE, TILE * TILE + 16), np.uint32)
+    left = np.empty((VIEWS_AT_ONCE, TILE * TILE + 16), np.float32)
     right = np.empty_like(left)
     last = np.float32(channels - 2)
-    for first in range(0, size, TILE):
-        for pixel in range(pixels):
-            x[pixel] = positions[min(first + pixel % TILE, size - 1)]
-            y[pixel] = -positions[min(top + pixel // TILE, size - 1)]
-        if (x * x + y * y).min() > radius * radius:
-            continue
-        for block in range(0, views, VIEWS_AT_ONCE):
+    for block in range(0, views, VIEWS_AT_ONCE):
+        for k in range(VIEWS_AT_ONCE):
+            view = min(block + k, views - 1)
+            share = np.float32(block + k < views)
+            view_cos, view_sin, row = cos[view], sin[view], np.int32(view * channels)
+            for pixel in range(len(x)):
+                u, weight = _locate(x[pixel], y[pixel], view_cos, view_sin, convergence, arc)
+                u = min(max(u + axis_channel, np.float32(0)), last)
+                channel = np.int32(u)
+                index[k, pixel] = min(max(channel, np.int32(0)), np.int32(last)) + row
+                right[k, pixel] = share * weight * (u - np.float32(channel))
+                left[k, pixel] = share * weight - right[k, pixel]
+            edge, end = min(TILE, len(x)), len(x)
+            corners = index[k, 0], index[k, edge - 1], index[k, end - edge], index[k, end - 1]
+            for line in range(min(corners) * len(groups), (max(corners) + 2) * len(groups)):
+                prefetch(filtered, line)
+        for pixel in range(len(x)):
+            total = load_groups(sums, pixel, groups)
             for k in range(VIEWS_AT_ONCE):
-                view = min(block + k, views - 1)
-                share = np.float32(block + k < views)
-                view_cos, view_sin, row = cos[view], sin[view], np.int32(view * channels)
-                for pixel in range(pixels):
-                    u, weight = _locate(x[pixel], y[pixel], view_cos, view_sin, convergence, arc)
-                    u = min(max(u + axis_channel, np.float32(0)), last)
-                    channel = np.int32(u)
-                    index[k, pixel] = min(max(channel, np.int32(0)), np.int32(last)) + row
-                    right[k, pixel] = share * weight * (u - np.float32(channel))
-                    left[k, pixel] = share * weight - right[k, pixel]
-                corners = (
-                    index[k, 0],
-                    index[k, TILE - 1],
-                    index[k, pixels - TILE],
-                    index[k, pixels - 1],
-                )
-                for line in range(min(corners) * len(groups), (max(corners) + 2) * len(groups)):
-                    prefetch(filtered, line)
-            for r in range(min(TILE, size - top)):
-                for c in range(min(TILE, size - first)):
-                    pixel, target = r * TILE + c, (top + r) * image.shape[1] + first + c
-                    total = load_groups(image, target, groups)
-                    for k in range(VIEWS_AT_ONCE):
-                        at = np.intp(index[k, pixel])
-                        total = add_scaled(total, left[k, pixel], load_groups(filtered, at, groups))
-                        after = load_groups(filtered, at + 1, groups)
-                        total = add_scaled(total, right[k, pixel], after)
-                    store(image, target, total)
+                at = np.intp(index[k, pixel])
+                total = add_scaled(total, left[k, pixel], load_groups(filtered, at, groups))
+                total = add_scaled(total, right[k, pixel], load_groups(filtered, at + 1, groups))
+            store(sums, pixel, total)
 
 
 @inlined
@@ -148,7 +172,7 @@ def spread(
 
 
 @compiled
-def unpack(packed: np.ndarray, turns: int, direction: int, top: int, images: np.ndarray) -> None:
+def unpack(packed: np.ndarray, turns: int, direction: int, images: np.ndarray, top: int) -> None:
     """Set one row of tiles of each image to the sum of its lanes, each turned back.
 
     Lane `turns * i + k` holds a part of image i, turned by -k right angles in `direction`.
