@@ -45,7 +45,7 @@ def start() -> tuple[QApplication, MainWindow]:
         window.setWindowState(Qt.WindowState.WindowMaximized)
     window.show()
     app.processEvents()  # Painting loads plug-ins, which would have to wait for torch's libraries.
-    share_the_interpreter(window)
+    share_the_interpreter(window.engine.collector)
     window.engine.start("Starting", map_torch, "training")
     warm_up_for_images(window.workspace)
     return app, window

@@ -96,7 +96,7 @@ class Engine(QObject):
         super().__init__()
         self._jobs: dict[int, Job] = {}
         self._closed = False
-        self._collector = GarbageCollector(self)
+        self.collector = GarbageCollector(self)
         self.lanes = {name: WorkerThread() for name in get_args(LaneName)}
         for lane in self.lanes.values():
             lane.began.connect(self._begin)
@@ -134,7 +134,7 @@ class Engine(QObject):
         for lane in self.lanes.values():
             lane.queue.put(None)
             lane.wait()
-        self._collector.close()
+        self.collector.close()
 
     def _submit(self, job: Job, work: Work) -> Job:
         if not self._closed:

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from PySide6.QtCore import QObject, QTimer
 
-INTERVAL_MS = 100
+_INTERVAL_MS = 100
 
 
 class GarbageCollector(QTimer):
@@ -22,7 +22,7 @@ class GarbageCollector(QTimer):
         self._open.add(id(self))
         gc.disable()
         self.timeout.connect(self._collect)
-        self.start(INTERVAL_MS)
+        self.start(_INTERVAL_MS)
 
     def close(self) -> None:
         self.stop()

@@ -11,11 +11,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QTimer
 
 from ldct_gui.core.progress import Progress
 from ldct_gui.core.volume import Volume
-from ldct_gui.gui.garbage import INTERVAL_MS
 from ldct_gui.gui.state.workspace import Workspace
 from ldct_gui.methods.method import SMALLEST_SIDE
 
@@ -23,7 +22,7 @@ SWITCH_SECONDS = 0.0005
 """The GUI thread gives up the lock in many Qt calls, and waits this long to get it back."""
 
 
-def share_the_interpreter(owner: QObject) -> None:
+def share_the_interpreter(collector: QTimer) -> None:
     """Hand the lock over quickly, and keep full garbage collections short.
 
     One that visited every object of torch's modules would take 0.2 s. Those live for ever, so
@@ -40,9 +39,7 @@ def share_the_interpreter(owner: QObject) -> None:
 
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.freeze()
-    timer = QTimer(owner)
-    timer.timeout.connect(exempt_new_modules)
-    timer.start(INTERVAL_MS)
+    collector.timeout.connect(exempt_new_modules)
 
 
 def map_torch(progress: Progress) -> None:
