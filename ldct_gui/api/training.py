@@ -103,7 +103,11 @@ def train(
             group=group,
             stop_wanted=stop_wanted,
         )
-        training = Trainer(recipe.task(inputs, settings, progress), card, settings, hooks)
+        if (earlier := stored or start_from) and recipe.task_like:
+            task = recipe.task_like(earlier.card.architecture, inputs, settings, progress)
+        else:
+            task = recipe.task(inputs, settings, progress)
+        training = Trainer(task, card, settings, hooks)
         if stored:
             training.resume(stored)
         elif start_from:

@@ -1,9 +1,11 @@
 """Our method for projections."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from pydantic import JsonValue
 
 from ldct_gui.core.model import Model
 from ldct_gui.core.progress import Progress
@@ -16,10 +18,15 @@ if TYPE_CHECKING:
     from ldct_gui.training.task import Task
 
 
-def _task(scans: Sequence[Scan], settings: TrainingSettings, progress: Progress) -> Task:
+def _task(
+    architecture: Mapping[str, JsonValue],
+    scans: Sequence[Scan],
+    settings: TrainingSettings,
+    progress: Progress,
+) -> Task:
     from ldct_gui.training.dual_task import dual_task
 
-    return dual_task(scans, settings, progress)
+    return dual_task(scans, settings, progress, architecture)
 
 
 def _at_textures(
@@ -51,6 +58,10 @@ DUAL_DOMAIN = Method(
     at_textures=_at_textures,
     reach=2,
     training=Recipe(
-        settings=TrainingSettings, pairs="optional", task=_task, properties=_properties
+        settings=TrainingSettings,
+        pairs="optional",
+        task=partial(_task, {}),
+        task_like=_task,
+        properties=_properties,
     ),
 )

@@ -81,6 +81,9 @@ class Recipe:
     task: Callable[[Sequence[Any], Any, Progress], Task]
     """Takes the cases and the settings; returns the network with its losses."""
 
+    task_like: Callable[[Mapping[str, JsonValue], Sequence[Any], Any, Progress], Task] | None = None
+    """For a method whose models differ in size: the same, given an earlier one's architecture."""
+
     properties: Callable[[Any], dict[str, float]]
     """What of a case must be like the training data for the model to be valid."""
 

@@ -72,25 +72,18 @@ def _supervised(scans: Sequence[Scan], settings: TrainingSettings, progress: Pro
 def _reconstruct(
     scan: Scan, settings: DeviceSettings, model: Model | None, progress: Progress
 ) -> Callable[[slice], np.ndarray]:
-    import torch
-
     from ldct_gui.networks.counts import count_batch
     from ldct_gui.networks.sinogram_net import SinogramConfig, SinogramNet
     from ldct_gui.networks.weights import load_network
     from ldct_gui.physics.tensors import fbp
-    from ldct_gui.runtime.batches import batches, side_by_side
     from ldct_gui.runtime.devices import pick_device
 
     device = pick_device(settings.device)
     network = load_network(model, SinogramConfig, SinogramNet, device)
 
-    def restore(some: slice) -> torch.Tensor:
-        progress.check()
-        return network.whole(*count_batch(scan.select(some), device))
-
     def images(slices: slice) -> np.ndarray:
-        estimates = side_by_side(restore, batches(slices, device))
-        return scan.calibrate(fbp(torch.cat(estimates), scan.geometry).cpu().numpy())
+        (restored,) = network.whole(count_batch(scan.select(slices), device), progress)
+        return scan.calibrate(fbp(restored, scan.geometry).cpu().numpy())
 
     return images
 

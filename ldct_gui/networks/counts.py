@@ -17,12 +17,13 @@ class CountBatch(NamedTuple):
     incident: Tensor
     electronic_variance: Tensor
 
-    def select(self, slices: slice) -> CountBatch:
-        incident = self.incident.expand(len(self.counts), -1, -1)
-        return self._replace(counts=self.counts[slices], incident=incident[slices])
+    def select(self, slices: slice, views: slice) -> CountBatch:
+        incident = self.incident.expand(*self.counts.shape[:2], -1)
+        return self._replace(counts=self.counts[slices, views], incident=incident[slices, views])
 
     def line_integrals(self) -> Tensor:
-        return (self.incident / self.counts.clamp(min=FLOOR_PHOTONS)).log_()
+        floored = self.counts.clamp(min=FLOOR_PHOTONS)
+        return torch.div(self.incident, floored, out=floored).log_()
 
 
 def count_batch(scan: Scan, device: torch.device) -> CountBatch:

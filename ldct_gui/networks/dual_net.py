@@ -105,25 +105,11 @@ def local_noise(rest: Tensor) -> Tensor:
     return box_mean(box_mean(rest.square(), 9), 9).add_(4).sqrt_().mul_(0.5)
 
 
-def restore_rays(network: DualNet, rays: CountBatch, progress: Progress) -> Tensor:
-    """The sinogram stage on whole slices: the restored line integrals, and what it took away."""
-    both = rays.counts.new_empty(2, *rays.counts.shape)
-
-    def restore(some: slice) -> None:
-        progress.check()
-        part = rays.select(some)
-        both[0, some] = restored = network.sinogram.whole(*part)
-        torch.sub(part.line_integrals(), restored, out=both[1, some])
-
-    side_by_side(restore, batches(slice(0, len(rays.counts)), both.device))
-    return both
-
-
 def first_stage(
     network: DualNet, scan: Scan, rays: CountBatch, water_per_mm: float, progress: Progress
 ) -> tuple[Tensor, Tensor]:
     """The restored line integrals, and `smooth` and `rest` stacked as (2, slices, size, size)."""
-    both = restore_rays(network, rays, progress)
+    both = network.sinogram.whole(rays, progress, with_removed=True)
     images = fbp(both.flatten(0, 1), scan.geometry).mul_(1000 / water_per_mm).unflatten(0, (2, -1))
     images[0] += AIR_HU
     return both[0], images

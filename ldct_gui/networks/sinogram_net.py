@@ -1,18 +1,21 @@
 """The network that maps a noisy sinogram to a cleaner one."""
 
+from itertools import product
 from typing import Annotated
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from ldct_gui.core.progress import Progress
 from ldct_gui.networks.counts import CountBatch
 from ldct_gui.networks.neighbours import softsign
 from ldct_gui.networks.unet import UNet
 from ldct_gui.networks.weights import Architecture
 from ldct_gui.physics.noise import ray_variance
 from ldct_gui.physics.smoothing import box_mean
-from ldct_gui.runtime.batches import batches
+from ldct_gui.runtime.batches import batches, side_by_side
+from ldct_gui.runtime.slabs import slabs
 
 Widths = Annotated[
     tuple[Annotated[int, Field(ge=1, le=512)], ...], Field(min_length=1, max_length=5)
@@ -38,26 +41,36 @@ class SinogramNet(nn.Module):
 
     def forward(self, counts: Tensor, incident: Tensor, electronic_variance: Tensor) -> Tensor:
         """Line integrals from counts, (batch, views, channels); the others broadcast to that."""
-        measured = CountBatch(counts, incident, electronic_variance).line_integrals()
-        mean = box_mean(measured)
-        noise = ray_variance(incident * torch.exp(-mean), electronic_variance).sqrt_().clamp_(max=2)
-        detail = softsign((measured - mean).div_(noise), 16)
-        correction = self.unet(detail[:, None], noise.log().add_(3.5)[:, None])
-        return torch.addcmul(measured, noise, correction[:, 0])
+        return torch.addcmul(*self._terms(CountBatch(counts, incident, electronic_variance)))
 
-    @torch.no_grad()
-    def whole(self, counts: Tensor, incident: Tensor, electronic_variance: Tensor) -> Tensor:
-        """The same for whole sinograms, in overlapping strips that bound the memory."""
-        slices, views, _ = counts.shape
-        if slices == 1 and views <= _STRIP_VIEWS:
-            return self(counts, incident, electronic_variance)
-        result = torch.empty_like(counts)
-        incident = incident.expand_as(counts)
-        strip = _STRIP_VIEWS if counts.device.type == "cpu" else views
-        for batch in batches(slice(0, len(counts)), counts.device):
-            for first in range(0, views, strip):
-                start = max(first - _HALO_VIEWS, 0)
-                part = batch, slice(start, first + strip + _HALO_VIEWS)
-                estimate = self(counts[part], incident[part], electronic_variance)
-                result[batch, first : first + strip] = estimate[:, first - start :][:, :strip]
+    def _terms(self, rays: CountBatch) -> tuple[Tensor, Tensor, Tensor]:
+        """x, s and the network's output."""
+        measured = rays.line_integrals()
+        mean = box_mean(measured)
+        expected = mean.neg().exp_().mul_(rays.incident)
+        noise = ray_variance(expected, rays.electronic_variance).sqrt_().clamp_(max=2)
+        detail = softsign(torch.sub(measured, mean, out=mean).div_(noise), 16)
+        return measured, noise, self.unet(detail[:, None], noise.log().add_(3.5)[:, None])[:, 0]
+
+    def whole(self, rays: CountBatch, progress: Progress, *, with_removed: bool = False) -> Tensor:
+        """Whole sinograms, in overlapping strips that bound the memory.
+
+        The first axis holds the restored line integrals and then, if asked, what was taken away.
+        """
+        (slices, views, _), device = rays.counts.shape, rays.counts.device
+        result = rays.counts.new_empty(1 + with_removed, *rays.counts.shape)
+        strip = _STRIP_VIEWS if device.type == "cpu" else views
+
+        @torch.no_grad()
+        def restore(place: tuple[slice, slice]) -> None:
+            progress.check()
+            batch, own = place
+            start = max(own.start - _HALO_VIEWS, 0)
+            terms = self._terms(rays.select(batch, slice(start, own.stop + _HALO_VIEWS)))
+            measured, noise, change = (t[:, own.start - start : own.stop - start] for t in terms)
+            torch.addcmul(measured, noise, change, out=result[0, batch, own])
+            if with_removed:
+                torch.sub(measured, result[0, batch, own], out=result[1, batch, own])
+
+        side_by_side(restore, list(product(batches(slice(0, slices), device), slabs(views, strip))))
         return result

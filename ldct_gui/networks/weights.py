@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 import torch
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError
 from torch import Tensor, nn
 
 from ldct_gui.core.errors import LdctError
@@ -63,6 +63,13 @@ def init_network[N: nn.Module](build: Callable[[], N], seed: int, device: torch.
     return to_device(network, device)
 
 
+def config_from[S: Architecture](config: type[S], stored: Mapping[str, JsonValue]) -> S:
+    try:
+        return config.model_validate(stored)
+    except ValidationError:
+        raise LdctError("The model's card describes no network that this version knows.") from None
+
+
 def load_network[N: nn.Module, S: Architecture](
     model: Model | None, config: type[S], build: Callable[[S], N], device: torch.device
 ) -> N:
@@ -74,9 +81,6 @@ def load_network[N: nn.Module, S: Architecture](
 def _load_network(
     model: Model, config: type[Architecture], build: Callable[..., nn.Module], device: torch.device
 ) -> nn.Module:
-    try:
-        network = build(config.model_validate(model.card.architecture))
-    except ValidationError:
-        raise LdctError("The model's card describes no network that this version knows.") from None
+    network = build(config_from(config, model.card.architecture))
     set_weights(network, model.weights)
     return to_device(network, device).requires_grad_(False)

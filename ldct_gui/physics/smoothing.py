@@ -12,11 +12,18 @@ def box_mean(planes: Tensor, side: int = NEIGHBOURHOOD) -> Tensor:
     """The mean over a square around each element of (batch, rows, columns)."""
     total = pad(planes[:, None], (side // 2,) * 4, mode="replicate")[:, 0]
     for axis in (1, 2):
-        shifted = [total.narrow(axis, first, planes.shape[axis]) for first in range(side)]
-        total = shifted[0] + shifted[1]
-        for other in shifted[2:]:
-            total += other
+        total = _run_sums(total, axis, side)
     return total.div_(side * side)
+
+
+def _run_sums(values: Tensor, axis: int, run: int) -> Tensor:
+    """The sum of each `run` neighbours along the axis, by doubling shorter runs."""
+    if run == 1:
+        return values
+    half, count = run // 2, values.shape[axis] - run + 1
+    halves = _run_sums(values, axis, half)
+    total = halves.narrow(axis, 0, count) + halves.narrow(axis, half, count)
+    return total.add_(values.narrow(axis, run - 1, count)) if run % 2 else total
 
 
 def blurred(planes: Tensor, variance: Tensor | float) -> Tensor:

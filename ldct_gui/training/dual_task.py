@@ -1,10 +1,11 @@
 """Training the dual-domain network, one stage after the other, with or without clean data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
+from pydantic import JsonValue
 from scipy.ndimage import gaussian_filter
 from torch import Tensor
 
@@ -13,9 +14,9 @@ from ldct_gui.core.scan import Scan, slice_heights_mm
 from ldct_gui.core.training import TrainingSettings
 from ldct_gui.core.volume import AIR_HU, BODY_HU
 from ldct_gui.networks.counts import CountBatch, count_batch
-from ldct_gui.networks.dual_net import DualConfig, DualNet, first_stage, ray_spacing, restore_rays
+from ldct_gui.networks.dual_net import DualConfig, DualNet, first_stage, ray_spacing
 from ldct_gui.networks.neighbours import REACH, middle
-from ldct_gui.networks.weights import init_network
+from ldct_gui.networks.weights import config_from, init_network
 from ldct_gui.physics.fbp import water_level
 from ldct_gui.physics.smoothing import box_mean
 from ldct_gui.physics.tensors import fbp, forward
@@ -38,9 +39,19 @@ curvature would tell the image stage which part of the noise is z."""
 _SOFT_OVER_REST = 0.42
 """The noise of a soft kernel, over that of what the sinogram stage removes."""
 
+type Teacher = Callable[[Scan], np.ndarray]
+"""Gives images in HU that stand in for those of a scan's partner, as in distillation."""
 
-def dual_task(scans: Sequence[Scan], settings: TrainingSettings, progress: Progress) -> Task:
-    device, config = pick_device(settings.device), DualConfig(lesion_aware=True)
+
+def dual_task(
+    scans: Sequence[Scan],
+    settings: TrainingSettings,
+    progress: Progress,
+    architecture: Mapping[str, JsonValue],
+    teacher: Teacher | None = None,
+) -> Task:
+    device = pick_device(settings.device)
+    config = config_from(DualConfig, {**architecture, "lesion_aware": True})
     network = init_network(lambda: DualNet(config), settings.seed, device)
     unpaired = [scan for scan in scans if scan.high_dose is None]
     checked = unpaired[:: len(unpaired) // 8 + 1]
@@ -48,18 +59,18 @@ def dual_task(scans: Sequence[Scan], settings: TrainingSettings, progress: Progr
     scans = [
         replace(scan, water_per_mm=water_level(scan)) for scan in progress.track(scans, "Preparing")
     ]
-    teacher = _Teacher(network, scans, view_group, settings, progress)
+    data = _Data(network, scans, view_group, teacher, settings, progress)
     rate, pairs = settings.learning_rate, max(settings.batch_size // 2, 1)
     stages = [
         Stage(
             name="Sinogram",
             share=_SINOGRAM_SHARE,
             optimisers=muon_and_adam(network.sinogram.unet, 2 * rate),
-            loss=lambda step, rng: teacher.sinogram_loss(pairs, rng),
+            loss=lambda step, rng: data.sinogram_loss(pairs, rng),
         ),
         image_stage(
-            Pool(teacher.pieces, teacher.slab, settings.seed, device),
-            teacher.examples,
+            Pool(data.pieces, data.slab, settings.seed, device),
+            data.examples,
             network,
             network.image,
             pairs if unpaired else settings.batch_size,
@@ -76,7 +87,7 @@ def dual_task(scans: Sequence[Scan], settings: TrainingSettings, progress: Progr
     )
 
 
-class _Teacher:
+class _Data:
     """Makes inputs and targets: from a high-dose partner where there is one, else by recorruption.
 
     Each recorrupted patch is used twice, with z and with -z. The target's own large noise then
@@ -88,11 +99,12 @@ class _Teacher:
         network: DualNet,
         scans: Sequence[Scan],
         view_group: int,
+        teacher: Teacher | None,
         settings: TrainingSettings,
         progress: Progress,
     ) -> None:
         self.network, self.view_group, self.progress = network, view_group, progress
-        self.device = pick_device(settings.device)
+        self.teacher, self.device = teacher, pick_device(settings.device)
         self.rays = RayPatches(scans, self.device)
         self.recorrupts = any(scan.high_dose is None for scan in scans)
         self.pieces = pieces(scans, settings.seed)
@@ -126,7 +138,7 @@ class _Teacher:
             expected = rays.incident * torch.exp(-restored)
             noise = second_sample(rays, expected, self.view_group, rng)
             noisier = rays._replace(counts=rays.counts + _PROBE * noise)
-            moved = restore_rays(self.network, noisier, self.progress)[0].sub_(restored) / _PROBE
+            moved = self.network.sinogram.whole(noisier, self.progress)[0].sub_(restored) / _PROBE
             shifts[0], shifts[1] = self._image(scan, moved), self._image(scan, -noise / expected)
         lesions = self._lesions(scan, rays, restored, planes[:2, len(scan) // 2], rng)
         facts = upload([[scan.high_dose is not None, ray_spacing(scan.geometry)]], self.device)
@@ -155,7 +167,7 @@ class _Teacher:
         hu += np.float32(rng.uniform(0, 0.8)) * (hu - gaussian_filter(hu, 0.8, axes=(1, 2)))
         added = forward(upload(hu * (water_level(scan) / 1000), self.device), scan.geometry)
         weakened = rays._replace(counts=rays.counts * torch.exp(-added))
-        moved = restore_rays(self.network, weakened, self.progress)[0].sub_(restored)
+        moved = self.network.sinogram.whole(weakened, self.progress)[0].sub_(restored)
         parts = self._image(scan, torch.cat([moved, added - moved])).unflatten(0, (2, -1))
         return torch.cat([parts, upload(cores[None], self.device)])
 
@@ -199,6 +211,8 @@ class _Teacher:
             # The logarithm's tangent at the estimate: linear in the counts, so starved rays and
             # negative counts bring no bias.
             target = restored + 1 - rays.counts / (rays.incident * torch.exp(-restored))
+        elif self.teacher:
+            return restored, torch.cat([planes, upload(self.teacher(scan)[None], self.device)])
         else:
             target = upload(scan.high_dose, self.device)
         return restored, torch.cat([planes, self._image(scan, target)[None] + AIR_HU])

@@ -8,6 +8,7 @@ import torch
 from scipy.ndimage import convolve1d, gaussian_filter
 
 from ldct_gui.api.training import train
+from ldct_gui.core.progress import Progress
 from ldct_gui.core.training import TrainingSettings
 from ldct_gui.core.volume import Volume
 from ldct_gui.methods.enhancing import enhance, enhance_both_ends, original
@@ -80,7 +81,7 @@ def test_strips_of_a_sinogram_leave_no_seams():
         bundled_model("sup-cnn"), SinogramConfig, SinogramNet, torch.device("cpu")
     )
     rays = count_batch(SCAN, torch.device("cpu"))
-    difference = (network.whole(*rays) - network(*rays)).numpy()
+    difference = (network.whole(rays, Progress())[0] - network(*rays)).numpy()
     assert np.abs(fbp(difference, SCAN.geometry)).max() * 1000 / 0.0192 < 0.5
 
 

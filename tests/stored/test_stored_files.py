@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import h5py
 import numpy as np
@@ -20,6 +21,7 @@ from ldct_gui.core.progress import Losses, Progress
 from ldct_gui.gui.panels import COMPARISON
 from ldct_gui.gui.state.saved import SavedWorkspace
 from ldct_gui.gui.window import MainWindow
+from ldct_gui.networks.dual_net import DualConfig
 from tests import discs
 from tests.gui.driving import settle
 from tests.stored import write
@@ -104,12 +106,24 @@ def test_a_model_keeps_its_card_and_gives_the_same_estimate(version):
     np.testing.assert_allclose(result.values, np.load(path.with_suffix(".npy")), atol=HU_TOLERANCE)
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_model_of_other_widths_can_be_trained_further(version, tmp_path):
+    first = api.load_model(HERE / f"model-{version}.safetensors")
+    settings = api.TrainingSettings(steps=2, batch_size=2, learning_rate=1e-6)
+    out = tmp_path / "m.safetensors"
+    model = api.train([discs.noisy_scan()], "dual-domain", settings, out=out, start_from=first)
+    assert model.card.architecture["image_widths"] == [6, 8]
+    name = "image.stem.weight"
+    np.testing.assert_allclose(model.weights[name], first.weights[name], atol=1e-4)
+
+
 def test_a_training_that_0_1_0_stopped_resumes(tmp_path):
     """Its checkpoint has one output in the weights and in the optimisers' state."""
     scan, out = discs.noisy_scan(), tmp_path / "m.safetensors"
     settings = api.TrainingSettings(steps=8, batch_size=2)
     progress = Progress(lambda r: isinstance(r, Losses) and r.step == 4 and progress.cancel())
-    with pytest.raises(Cancelled):
+    released = DualConfig(sinogram_widths=(16, 32), image_widths=(32, 64, 96))
+    with pytest.raises(Cancelled), patch(write.CONFIG, return_value=released):
         api.train([scan], "dual-domain", settings, out=out, progress=progress)
     stopped = api.load_model(checkpoint_path(out))
     weights = {k: v[:4] if v.shape == (8, 32, 3, 3) else v for k, v in stopped.weights.items()}
