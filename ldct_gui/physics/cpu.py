@@ -12,6 +12,7 @@ import numpy as np
 
 from ldct_gui.core.geometry import Geometry
 from ldct_gui.physics import kernels
+from ldct_gui.physics.kernels import VIEWS_AT_ONCE
 from ldct_gui.physics.rays import pixel_positions, quarter_turns, trace
 from ldct_gui.physics.simd import LANES, aligned
 from ldct_gui.runtime.threads import parallel_map
@@ -97,18 +98,18 @@ class CpuProjector:
         constants = cos, sin, detector, pixel_positions(geometry), field, self.turns, self.direction
         by_turn = np.arange(geometry.views).reshape(self.turns, -1)
 
-        def pack(batch: slice, filtered: np.ndarray, first: int) -> None:
-            views = by_turn[:, first : first + _VIEWS_PER_TASK]
-            rows = filtered_rows(batch, views.ravel())
-            lanes = rows.reshape(-1, views.shape[1], geometry.channels)
-            kernels.interleave(lanes, 1, filtered[first:])
+        def pack(batch: slice, pairs: np.ndarray, units: np.ndarray, block: int) -> None:
+            views = slice(block * VIEWS_AT_ONCE, (block + 1) * VIEWS_AT_ONCE)
+            rows = filtered_rows(batch, by_turn[:, views].ravel())
+            lanes = rows.reshape(-1, len(pairs[views]), geometry.channels)
+            kernels.quantise(lanes, units[block], pairs[views])
 
-        def add(batch: slice, filtered: np.ndarray, top: int) -> None:
-            groups = filtered.shape[-1] // LANES
-            sums = aligned(4, kernels.TILE**2, groups).reshape(4, kernels.TILE**2, -1)
-            kernels.backproject(filtered, *constants, (0,) * groups, sums, top, images[batch])
+        def add(batch: slice, pairs: np.ndarray, units: np.ndarray, top: int) -> None:
+            groups = (0,) * (pairs.shape[-1] // LANES)
+            sums = aligned(4, kernels.TILE**2, len(groups)).reshape(4, kernels.TILE**2, -1)
+            kernels.backproject((pairs, units), *constants, groups, sums, top, images[batch])
 
-        shape = self.views, geometry.channels + 3
+        shape, blocks = (self.views, geometry.channels + 2), -(-self.views // VIEWS_AT_ONCE)
         can_widen = math.prod(shape) * LANES * _WIDE <= _WIDE_VALUES
         # The longest rows of tiles go first, so that the cores finish together.
         tops = range(0, (size + 1) // 2, kernels.TILE)[::-1]
@@ -116,9 +117,10 @@ class CpuProjector:
         while done < slices:
             groups = _WIDE if can_widen and slices - done > self.at_once * _WIDE // 2 else 1
             batch = slice(done, done := min(done + groups * self.at_once, slices))
-            filtered = aligned(*shape, groups).reshape(*shape, -1)
-            parallel_map(partial(pack, batch, filtered), range(0, self.views, _VIEWS_PER_TASK))
-            parallel_map(partial(add, batch, filtered), tops)
+            pairs = aligned(*shape, groups).reshape(*shape, -1).view(np.int32)
+            units = aligned(blocks, groups).reshape(blocks, -1)
+            parallel_map(partial(pack, batch, pairs, units), range(blocks))
+            parallel_map(partial(add, batch, pairs, units), tops)
         return images
 
     def _batches(self, slices: int) -> Iterator[slice]:

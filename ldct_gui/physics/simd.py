@@ -18,11 +18,13 @@ LANES = 16
 BLOCK = 12 if binding.get_host_cpu_features().get("avx512f") else 6
 """How many vectors of sums the processor's registers hold, with room for the terms."""
 
+_FLOAT, _WORD = ir.FloatType(), ir.IntType(32)
+
 
 class _Lanes(types.Type):
-    def __init__(self, groups: int) -> None:
-        super().__init__(name=f"Lanes{groups}")
-        self.vector = ir.VectorType(ir.FloatType(), groups * LANES)
+    def __init__(self, groups: int, element: Any = _FLOAT) -> None:
+        super().__init__(name=f"Lanes{groups}{element}")
+        self.vector = ir.VectorType(element, groups * LANES)
 
 
 @register_model(_Lanes)
@@ -85,7 +87,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start to bring that vector into the cache. Any index is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address, word = _address(context, builder, signature, arguments), ir.IntType(32)
+        address, word = _address(context, builder, signature, arguments), _WORD
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, word(0), word(3), word(1)])
@@ -103,6 +105,55 @@ def add_scaled(typing: Any, total: Any, weight: Any, vector: Any) -> Any:
         return multiply_add(builder, broadcast(builder, weight, vector.type.count), vector, total)
 
     return vector(vector, types.float32, vector), emit
+
+
+@intrinsic
+def whole_zeros(typing: Any, groups: Any) -> Any:
+    """Zeros of int32, `LANES` for each item of the tuple."""
+    kind = _Lanes(len(groups), _WORD)
+    return kind(groups), lambda *_: ir.Constant(kind.vector, None)
+
+
+@intrinsic
+def add_pairs(typing: Any, total: Any, weights: Any, array: Any, index: Any) -> Any:
+    """`total` plus the dot product of two int16 `weights` with each pair of int16 in a vector.
+
+    Each pair is packed in an int32. x86 has one instruction for this (pmaddwd).
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums, pair, *place = arguments
+        count = total.vector.count
+        address = _address(context, builder, types.void(array), place, total)
+        one, other = (
+            builder.sext(
+                builder.bitcast(pairs, ir.VectorType(ir.IntType(16), 2 * count)),
+                ir.VectorType(_WORD, 2 * count),
+            )
+            for pairs in (
+                builder.load(address, align=4, typ=total.vector),
+                broadcast(builder, pair, count),
+            )
+        )
+        products = builder.mul(one, other)
+        even, odd = (
+            builder.shuffle_vector(products, products, total.vector(list(range(i, 2 * count, 2))))
+            for i in range(2)
+        )
+        return builder.add(sums, builder.add(even, odd))
+
+    return total(total, types.int32, array, types.intp), emit
+
+
+@intrinsic
+def add_converted(typing: Any, total: Any, units: Any, whole: Any) -> Any:
+    """`total + units * whole`, lane by lane, for a vector of int32."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums, factors, values = arguments
+        return multiply_add(builder, factors, builder.sitofp(values, total.vector), sums)
+
+    return total(total, units, whole), emit
 
 
 def _overload(operation: Any, instruction: str) -> None:

@@ -94,6 +94,33 @@ def test_torch_gives_the_same_images(beam, views, span, device):
     np.testing.assert_allclose(hu(result), hu(fbp(rays, geometry, "cosine", 0.9)), atol=0.5)
 
 
+@pytest.mark.parametrize("beam", BEAMS)
+def test_rounding_to_int16_shows_neither_beside_metal_nor_in_a_faint_slice(beam):
+    geometry = scanner(beam, offset=0.25)
+    body, pin = line_integrals(geometry, BODY), line_integrals(geometry, [(30, -20, 4, 20 * WATER)])
+    factors = np.float32([1, 1, 1e-12, 1e12])[:, None, None]
+    rays = np.concatenate([body, body + pin, body, body]) * factors
+    exact = torch_fbp(torch.tensor(rays), geometry, "ramp", 1.0).numpy()
+    error = (fbp(rays, geometry) - exact) / factors * 1000 / WATER
+    assert error.std(axis=(1, 2)).max() < 0.1 and abs(error.mean(axis=(1, 2))).max() < 0.005
+
+
+def test_the_largest_possible_sum_does_not_overflow():
+    """A wire on the axis gives every view's highest value to one pixel."""
+    geometry = scanner("parallel", channels=65, size=65)
+    rays = np.zeros((1, 360, 65), np.float32)
+    rays[..., 32] = 1
+    assert fbp(rays, geometry)[0, 32, 32] == pytest.approx(np.pi / 4 / geometry.axis_pitch_mm, 1e-4)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_ray_that_is_not_finite_spoils_its_own_slice_visibly(bad):
+    geometry = scanner(views=120, channels=64, size=37)
+    rays = np.ones((2, 120, 64), np.float32)
+    rays[1, 7, 30] = bad
+    assert np.isfinite(fbp(rays, geometry)).all(axis=(1, 2)).tolist() == [True, False]
+
+
 def test_an_array_of_another_shape_is_refused():
     with pytest.raises(LdctError, match="360, 256"):
         fbp(np.zeros((1, 256, 360), np.float32), scanner())

@@ -5,11 +5,14 @@ python -m tests.pinned.write METHOD...
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from ldct_gui import api
+from ldct_gui.physics import tensors
 from tests.discs import noisy_scan, scanner
 
 FOLDER = Path(__file__).parent
@@ -21,7 +24,11 @@ def output(method):
     chosen = api.method_named(method)
     textures = [{"texture": 0}, {"texture": 1}] if chosen.at_textures else [{}]
     settings = [chosen.settings(device="cpu", **texture) for texture in textures]
-    images = [api.enhance(scan, method, settings=each, slices=slice(1, 2)) for each in settings]
+    # `latent` turns a last bit in the FBP that it starts from into 0.4 HU, and processors differ
+    # in what they round to int16. So it starts from the FBP in float32.
+    start = partial(tensors.torch_fbp, cutoff=1.0) if method == "latent" else tensors.fbp
+    with patch.object(tensors, "fbp", start):
+        images = [api.enhance(scan, method, settings=each, slices=slice(1, 2)) for each in settings]
     return np.concatenate([each.values for each in images])
 
 
