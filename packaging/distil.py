@@ -1,15 +1,18 @@
-"""Make a narrower, faster `dual-domain` from a trained one.
+"""Make the bundled `dual-domain`, a narrower and faster one, from trained models.
 
-    python packaging/distil.py IMAGES... --teacher MODEL --out OUT [--set KEY=VALUE...]
+    python packaging/distil.py IMAGES... --teacher MODEL... --out OUT [--set KEY=VALUE...]
 
-The student starts with the teacher's strongest channels (Li et al. 2017, arXiv:1608.08710). Its
-image stage then learns the teacher's estimates (Hinton et al. 2015, arXiv:1503.02531), which make
-far quieter gradients than high-dose partners do. The scans are those of `train_models.py`.
+The student starts with the first teacher's strongest channels (Li et al. 2017, arXiv:1608.08710),
+or with those of `--start-from`. Its image stage then learns the teachers' estimates (Hinton et al.
+2015, arXiv:1503.02531). The scans are those of `train_models.py`. All slices are prepared first
+and stay in memory, at 8 MB each.
 """
 
 import argparse
 import re
 from collections import defaultdict
+from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from time import monotonic
 
@@ -27,7 +30,10 @@ from ldct_gui.runtime.devices import pick_device
 from ldct_gui.training.dual_task import dual_task
 from ldct_gui.training.trainer import Hooks, Trainer
 
-SETTINGS = {"steps": 24_000, "learning_rate": 1e-2}
+STUDENT = DualConfig(sinogram_widths=(16,), image_widths=(32, 48, 80))
+SETTINGS = {"steps": 24_000, "learning_rate": 5e-3}
+GRADIENT_LIMIT = 0.12
+"""About the usual norm. Now and then a lesion gives many times that, which undoes much."""
 
 
 def channel_sets(name: str) -> list[str | None]:
@@ -61,21 +67,34 @@ def pruned(teacher: Model, config: DualConfig) -> dict[str, np.ndarray]:
 
 
 def distilled(
-    teacher: Model, config: DualConfig, scans: list[Scan], settings: api.TrainingSettings
+    first: Model,
+    teachers: list[Model],
+    config: DualConfig,
+    scans: list[Scan],
+    settings: api.TrainingSettings,
 ) -> Model:
+    turns = cycle(teachers)
+
     def estimates(scan: Scan) -> np.ndarray:
-        network = load_network(teacher, DualConfig, DualNet, pick_device(settings.device))
+        """The teachers take turns, so the student learns their mean."""
+        network = load_network(next(turns), DualConfig, DualNet, pick_device(settings.device))
         return reconstructor(network, scan, [0], api.Progress())(slice(0, len(scan)))[0]
 
+    hashes = " and ".join(model.hash for model in teachers)
     facts = {
         "settings": settings.model_dump(mode="json"),
-        "remarks": f"Distilled from model {teacher.hash} by packaging/distil.py.",
+        "scores": {},  # Those of the training are against the teachers, and not the truth.
+        "remarks": f"Distilled from {hashes} by packaging/distil.py.",
     }
     with progress_bars() as progress:
         task = dual_task(scans, settings, progress, config.model_dump(), estimates)
+        sinogram, image = task.stages
+        stages = [sinogram, replace(image, gradient_limit=GRADIENT_LIMIT)]
+        if DualConfig(**first.card.architecture).sinogram_widths == config.sinogram_widths:
+            stages = [replace(stages[1], share=1.0)]
         hooks = Hooks(keep=lambda checkpoint: None, preview=None, progress=progress)
-        training = Trainer(task, teacher.card, settings, hooks)
-        training.start_from(Model(teacher.card, pruned(teacher, config)))
+        training = Trainer(replace(task, stages=stages), first.card, settings, hooks)
+        training.start_from(Model(first.card, pruned(first, config)))
         model = training.run(monotonic(), 0)
     return Model(model.card.model_copy(update=facts), model.weights)
 
@@ -83,7 +102,8 @@ def distilled(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", type=Path, nargs="+", help="folder trees of CT series")
-    parser.add_argument("--teacher", type=Path, required=True)
+    parser.add_argument("--teacher", type=Path, nargs="+", required=True)
+    parser.add_argument("--start-from", type=Path, help="an earlier student")
     parser.add_argument("--out", type=Path, required=True, help="for the model and the scans")
     parser.add_argument("--set", nargs="+", default=[], help="training settings, as KEY=VALUE")
     arguments = parser.parse_args()
@@ -91,7 +111,9 @@ def main() -> None:
     keep_freed_memory()
     images = runs(api.load_all(arguments.images), np.random.default_rng(0))
     scans = scans_of(images, arguments.out / "scans")
-    model = distilled(api.load_model(arguments.teacher), DualConfig(), scans, settings)
+    teachers = [api.load_model(path) for path in arguments.teacher]
+    first = api.load_model(arguments.start_from) if arguments.start_from else teachers[0]
+    model = distilled(first, teachers, STUDENT, scans, settings)
     api.save_model(model, arguments.out / "dual-domain.safetensors")
 
 

@@ -4,7 +4,7 @@
 
 Seeds are fixed, and so are step counts unless `--set minutes=` is given. A stopped run resumes.
 `benchmarks/cards.py` then writes scores into the cards. docs/methods.md gives the commands that
-made each bundled model.
+made each bundled model; `dual-domain` then goes through `distil.py`.
 """
 
 import argparse

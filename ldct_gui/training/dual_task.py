@@ -22,7 +22,7 @@ from ldct_gui.physics.smoothing import box_mean
 from ldct_gui.physics.tensors import fbp, forward
 from ldct_gui.runtime.devices import pick_device, set_aside, upload
 from ldct_gui.simulation.phantoms.lesions import voxels_of
-from ldct_gui.training.image_stage import Examples, image_stage
+from ldct_gui.training.image_stage import FAITHFUL_WEIGHT, Examples, image_stage
 from ldct_gui.training.insertion import random_lesions
 from ldct_gui.training.optimisers import muon_and_adam
 from ldct_gui.training.pool import Batch, Pool, Slab, pieces
@@ -31,6 +31,9 @@ from ldct_gui.training.recorruption import R2R_ALPHA, second_sample, view_group_
 from ldct_gui.training.task import Stage, Task
 
 _SINOGRAM_SHARE = 0.12
+_FAITHFUL_WEIGHT_WITH_TEACHER = 0.06
+"""A student starts out knowing lesions, and the estimate's gradients are smaller."""
+
 _KEPT_PIECES = 8
 _PROBE = 0.15
 """The multiple of z with which the sinogram stage's slope is measured. With a larger one its
@@ -69,13 +72,14 @@ def dual_task(
             loss=lambda step, rng: data.sinogram_loss(pairs, rng),
         ),
         image_stage(
-            Pool(data.pieces, data.slab, settings.seed, device),
+            Pool(data.pieces, data.slab, settings.seed, device, complete=bool(teacher)),
             data.examples,
             network,
             network.image,
             pairs if unpaired else settings.batch_size,
             rate,
             1 - _SINOGRAM_SHARE,
+            _FAITHFUL_WEIGHT_WITH_TEACHER if teacher else FAITHFUL_WEIGHT,
         ),
     ]
     note = "The noise is correlated or differs from its model, so training split the views."

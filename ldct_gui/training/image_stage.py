@@ -31,7 +31,7 @@ _TWINS = 0.25
 """How many twins there are for each example."""
 
 _CORE_WEIGHT = 20.0
-_FAITHFUL_WEIGHT = 0.3
+FAITHFUL_WEIGHT = 0.3
 
 
 class Examples(NamedTuple):
@@ -55,7 +55,7 @@ class Examples(NamedTuple):
 class _Sums(NamedTuple):
     """Means over the examples' pixels."""
 
-    loss: Tensor
+    faithful_loss: Tensor
     noise: Tensor
     noise_removed: Tensor
     contrast: Tensor
@@ -70,6 +70,7 @@ def image_stage(
     patches: int,
     learning_rate: float,
     share: float = 1.0,
+    faithful_weight: float = FAITHFUL_WEIGHT,
 ) -> Stage:
     """The last planes of the pool's slabs are what lesions add to each part, and their cores."""
 
@@ -80,7 +81,8 @@ def image_stage(
         one_in = max(round(len(batch.planes) / len(examples.stacks) / _TWINS), 1)
         factors = rng.choice((-1, 1), count) * np.exp(rng.uniform(-0.3, 0.3, count))
         factors[np.arange(count) % one_in > 0] = 0
-        return _sums(network, batch, examples, factors[own], one_in).loss
+        sums = _sums(network, batch, examples, factors[own], one_in)
+        return faithful_weight * sums.faithful_loss - sums.noise_removed
 
     @cache
     def held_out() -> list[Batch]:
@@ -92,8 +94,9 @@ def image_stage(
             torch.stack(_sums(network, batch, examples_of(batch), np.ones(len(batch.planes)), 1))
             for batch in held_out()
         ]
-        loss, noise, removed, contrast, kept = torch.stack(each).mean(0).tolist()
+        faithful, noise, removed, contrast, kept = torch.stack(each).mean(0).tolist()
         figures = {NOISE_REMOVED: 100 * removed / max(noise, 1e-12)}
+        loss = faithful_weight * faithful - removed
         return loss, figures | ({CONTRAST_KEPT: 100 * kept / contrast} if contrast else {})
 
     average = WeightEma(list(unet.parameters()))
@@ -140,7 +143,7 @@ def _sums(
     lost = ((response - signal).square() * cores).sum()
     let_in = (revealed[:count].square() * counted).mean()
     return _Sums(
-        loss=_FAITHFUL_WEIGHT * (_CORE_WEIGHT * lost + let_in) - removed,
+        faithful_loss=_CORE_WEIGHT * lost + let_in,
         noise=(before * examples.known_noise * counted).mean(),
         noise_removed=removed,
         contrast=(signal.abs() * cores).sum(),

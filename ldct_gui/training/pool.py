@@ -89,7 +89,7 @@ class Pool:
     """`prepare` takes a piece's index and a generator for its noise, and returns its slab.
 
     Scattered tiles of every piece are held out, for a score. Slabs that aren't `costly` are
-    renewed at once.
+    renewed at once. A pool that is `complete` holds every piece from the start, and renews none.
     """
 
     def __init__(
@@ -100,6 +100,7 @@ class Pool:
         device: torch.device,
         *,
         costly: bool = True,
+        complete: bool = False,
     ) -> None:
         shapes = [
             (len(part), *(part.geometry.image_size,) * 2)
@@ -113,7 +114,9 @@ class Pool:
         self.size = usual * fitting(device, _POOL_PIXELS * _BYTES_PER_PIXEL, _MOST_POOLS_ON_GPU)
         self.has_few_pieces = len(parts) <= usual
         self.steps_per_slab = max(round(pixels / _PIXELS_PER_STEP), 10) if costly else 2
-        self.pieces, self.newest = len(parts), 0
+        self.pieces, self.newest, self.complete = len(parts), 0, complete
+        if complete:
+            self.size = len(parts)
 
         @lru_cache(maxsize=self.size)
         def entry(number: int) -> _Entry:
@@ -126,7 +129,7 @@ class Pool:
 
     def draw(self, count: int, step: int, rng: np.random.Generator) -> Batch:
         """Patches, mostly inside the body, randomly turned and mirrored."""
-        self.newest = step // self.steps_per_slab
+        self.newest = self.size - 1 if self.complete else step // self.steps_per_slab
         numbers = range(max(self.newest - self.size + 1, 0), self.newest + 1)
         entries = [self.entry(number) for number in numbers]
         # Long slabs are drawn more often, but less than in proportion: variety matters too.

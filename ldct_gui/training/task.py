@@ -41,6 +41,8 @@ class Stage:
     """The loss of one batch, given the step's number within the stage and its own generator."""
 
     score: Score | None = None
+    gradient_limit: float = 1.0
+    """A longer gradient is shortened to this norm."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -143,7 +143,7 @@ class Trainer:
             self.accumulation_steps *= 2
         if self.replica:
             self.replica.average_gradients()
-        torch.nn.utils.clip_grad_norm_(self.task.network.parameters(), 1.0)
+        torch.nn.utils.clip_grad_norm_(self.task.network.parameters(), stage.gradient_limit)
         rate = self.lr_scale * max(min(0.1 + through / _WARM_UP, 1 - through), 0.0)
         for optimiser in stage.optimisers:
             for group in optimiser.param_groups:

@@ -33,6 +33,6 @@ def test_the_student_learns_the_teacher_s_images_and_not_the_partner_s(distil, m
     config, settings = DualConfig(**teacher.card.architecture), api.TrainingSettings(steps=30)
     right = api.enhance(scan, "dual-domain[texture=0]").values
     monkeypatch.setattr(distil, "reconstructor", lambda *_: lambda _: right[None] + 200)
-    student = distil.distilled(teacher, config, [scan], settings)
+    student = distil.distilled(teacher, [teacher], config, [scan], settings)
     shift = api.enhance(scan, "dual-domain[texture=0]", model=student).values - right
     assert np.median(shift) > 10

@@ -3,7 +3,6 @@
 import json
 import shutil
 from pathlib import Path
-from unittest.mock import patch
 
 import h5py
 import numpy as np
@@ -21,7 +20,6 @@ from ldct_gui.core.progress import Losses, Progress
 from ldct_gui.gui.panels import COMPARISON
 from ldct_gui.gui.state.saved import SavedWorkspace
 from ldct_gui.gui.window import MainWindow
-from ldct_gui.networks.dual_net import DualConfig
 from tests import discs
 from tests.gui.driving import settle
 from tests.stored import write
@@ -122,8 +120,7 @@ def test_a_training_that_0_1_0_stopped_resumes(tmp_path):
     scan, out = discs.noisy_scan(), tmp_path / "m.safetensors"
     settings = api.TrainingSettings(steps=8, batch_size=2)
     progress = Progress(lambda r: isinstance(r, Losses) and r.step == 4 and progress.cancel())
-    released = DualConfig(sinogram_widths=(16, 32), image_widths=(32, 64, 96))
-    with pytest.raises(Cancelled), patch(write.CONFIG, return_value=released):
+    with pytest.raises(Cancelled):
         api.train([scan], "dual-domain", settings, out=out, progress=progress)
     stopped = api.load_model(checkpoint_path(out))
     weights = {k: v[:4] if v.shape == (8, 32, 3, 3) else v for k, v in stopped.weights.items()}

@@ -37,7 +37,6 @@ ENHANCED = MODEL.with_suffix(".npy")
 PROFILE, CONE_PROFILE = Path("profile-1.json"), Path(f"profile-{DESCRIPTION_FORMAT}.json")
 WORKSPACE = Path(f"workspace-{WORKSPACE_FORMAT}.ldct")
 
-CONFIG = "ldct_gui.training.dual_task.config_from"
 ESTIMATE = api.method_named("dual-domain").settings(texture=0)
 GEOMETRY = discs.scanner("fan-arc", views=48, channels=40, size=32, offset=0.25, start=10)
 BENCH = Bench(12, 24, 24, 7.2, 8, offset=0.5, row_offset=-0.25, tilt_deg=2)
@@ -69,7 +68,7 @@ def write_scan():
 def write_model():
     scan, settings = api.load(SCAN), api.TrainingSettings(steps=200, batch_size=4, seed=7)
     narrow = DualConfig(sinogram_widths=(4, 6), image_widths=(6, 8), lesion_aware=True)
-    with patch(CONFIG, return_value=narrow):
+    with patch("ldct_gui.training.dual_task.config_from", return_value=narrow):
         model = api.train([scan], "dual-domain", settings, out=MODEL)
     card = model.card.model_copy(update={"title": "Stored", "credits": "Generated discs"})
     api.save_model(replace(model, card=card), MODEL, overwrite=True)
