@@ -35,6 +35,10 @@ SETTINGS = {"steps": 24_000, "learning_rate": 5e-3}
 GRADIENT_LIMIT = 0.12
 """About the usual norm. Now and then a lesion gives many times that, which undoes much."""
 
+SUSPICION_GAIN = 1.15
+"""A student marks lesions less firmly. With this it keeps as much of a 3 mm lesion as its teacher,
+in a training patient at 7 mAs."""
+
 
 def channel_sets(name: str) -> list[str | None]:
     """For the first two axes of a U-Net's parameter, which set of channels each runs over."""
@@ -83,6 +87,7 @@ def distilled(
     hashes = " and ".join(model.hash for model in teachers)
     facts = {
         "settings": settings.model_dump(mode="json"),
+        "data": f"{sum(map(len, scans))} slices: {first.card.data.partition(': ')[2]}",
         "scores": {},  # Those of the training are against the teachers, and not the truth.
         "remarks": f"Distilled from {hashes} by packaging/distil.py.",
     }
@@ -96,7 +101,9 @@ def distilled(
         training = Trainer(replace(task, stages=stages), first.card, settings, hooks)
         training.start_from(Model(first.card, pruned(first, config)))
         model = training.run(monotonic(), 0)
-    return Model(model.card.model_copy(update=facts), model.weights)
+    head = model.weights["image.head.weight"].copy()
+    head[len(head) // 2 :] *= SUSPICION_GAIN
+    return Model(model.card.model_copy(update=facts), {**model.weights, "image.head.weight": head})
 
 
 def main() -> None:

@@ -330,4 +330,4 @@ def test_the_projector_fits_in_what_is_free(name, free):
     from benchmarks.gpu_memory import counted
 
     peak, moved = counted(name, free)
-    assert peak < free / 4 and moved < (45e9 if name == "backproject" else 15e9)
+    assert peak < free / 4 and moved < 15e9
