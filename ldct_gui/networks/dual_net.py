@@ -53,6 +53,7 @@ class DualNet(nn.Module):
         self.sinogram = SinogramNet(SinogramConfig(widths=config.sinogram_widths))
         self.image = UNet(4 * REACH + 5, config.image_widths, outputs=2)
         self.lesion_aware = config.lesion_aware
+        self.has_one_level = len(config.sinogram_widths) == 1
 
     def forward(self, stacks: Tensor, facts: Tensor) -> Pictures:
         """The image stage: the middle slices of (batch, 2, neighbourhood, rows, columns) in HU.
@@ -92,7 +93,11 @@ class DualNet(nn.Module):
         noisy = smooth[:, REACH - 1 : REACH + 2] + rest[:, REACH - 1 : REACH + 2]
         plain = blurred(noisy[:, 1], (_PLAIN_BLUR * spacing**2).clamp_(max=2 / 3))
         estimate = torch.addcmul(centre, noise[:, 0], change)
-        return Pictures(estimate, suspicion, plain, noisy, centre, grain)
+        calm = centre
+        if self.has_one_level:
+            # Such a sinogram network leaves more noise, so only its image's coarse part is used.
+            calm = box_mean(centre - estimate.detach(), 5).add_(estimate.detach())
+        return Pictures(estimate, suspicion, plain, noisy, calm, grain)
 
 
 def ray_spacing(geometry: Geometry) -> float:

@@ -11,8 +11,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from ldct_gui.core.geometry import Geometry
-from ldct_gui.physics import kernels
-from ldct_gui.physics.kernels import VIEWS_AT_ONCE
+from ldct_gui.physics import fbp_kernels, kernels
+from ldct_gui.physics.fbp_kernels import VIEWS_AT_ONCE
 from ldct_gui.physics.rays import pixel_positions, quarter_turns, trace
 from ldct_gui.physics.simd import LANES, aligned
 from ldct_gui.runtime.threads import parallel_map
@@ -102,12 +102,12 @@ class CpuProjector:
             views = slice(block * VIEWS_AT_ONCE, (block + 1) * VIEWS_AT_ONCE)
             rows = filtered_rows(batch, by_turn[:, views].ravel())
             lanes = rows.reshape(-1, len(pairs[views]), geometry.channels)
-            kernels.quantise(lanes, units[block], pairs[views])
+            fbp_kernels.quantise(lanes, units[block], pairs[views])
 
         def add(batch: slice, pairs: np.ndarray, units: np.ndarray, top: int) -> None:
             groups = (0,) * (pairs.shape[-1] // LANES)
             sums = aligned(4, kernels.TILE**2, len(groups)).reshape(4, kernels.TILE**2, -1)
-            kernels.backproject((pairs, units), *constants, groups, sums, top, images[batch])
+            fbp_kernels.backproject((pairs, units), *constants, groups, sums, top, images[batch])
 
         shape, blocks = (self.views, geometry.channels + 2), -(-self.views // VIEWS_AT_ONCE)
         can_widen = math.prod(shape) * LANES * _WIDE <= _WIDE_VALUES

@@ -50,10 +50,8 @@ def backproject(filtered: Tensor, geometry: Geometry) -> Tensor:
     size, channels = geometry.image_size, geometry.channels
     turns, direction, x, cos, sin, firsts = _grid_and_views(geometry, filtered.device)
     table = pad(filtered, (1, 2)).reshape(len(filtered) * turns, -1).T.contiguous()
-    convergence, arc = (
-        geometry.convergence_per_mm * geometry.axis_pitch_mm,
-        geometry.beam == "fan-arc",
-    )
+    convergence = geometry.convergence_per_mm * geometry.axis_pitch_mm
+    arc = geometry.beam == "fan-arc"
     lanes = filtered.new_empty(size, size, len(filtered), turns)
     for rows in _chunks(size, size * len(cos), filtered.device):
         u, weight = locate(x[:, None], -x[rows, None, None], cos, sin, convergence, arc)
